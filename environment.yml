@@ -1,7 +1,7 @@
 # conda env create -f environment.yml && conda activate fedlib
 # Then: make test ENV="$CONDA_PREFIX", and likewise make book and make lab.
 name: fedlib
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - jinja2
