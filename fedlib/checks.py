@@ -11,6 +11,8 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
+TASKS = ("regression", "classification")
+
 
 def as_floats(values: ArrayLike, name: str, ndim: int) -> Floats:
     """A non-empty float64 array of ``ndim`` dimensions."""

@@ -5,12 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from tqdm import tqdm
 
-from fedlib.bounds import theory_lambda
 from fedlib.checks import (
     Floats,
     Ints,
@@ -20,12 +18,15 @@ from fedlib.checks import (
     check_positive,
     check_square,
 )
-from fedlib.distances import label_distances, label_floor, moment_distances
+from fedlib.distances import label_distances
 from fedlib.grouping import Groups
-from fedlib.rows import Rows, check_rows, plain
-from fedlib.summaries import Summary, folds_to_validate, summarise
+from fedlib.messages import plain
+from fedlib.rows import Rows, check_rows
+from fedlib.summaries import Summary, encode_clients, folds_to_validate, summarise
 from fedlib.tuning import GROUPINGS, Trial, Tuner, form_groups
 from fedlib.weights import Weights, solve_rows
+
+ESTIMATORS = ("moments", "labels")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,44 @@ class Partners:
     groups: Groups
     grouping: str
     trials: tuple[Trial, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """The settings of `detect_partners`, as the estimators, the command and Flower pass them on."""
+
+    distances: str | ArrayLike
+    lam: str | float
+    grouping: str
+    n_groups: int | None
+    seed: int
+
+    def check(self, task: str, n_clients: int) -> None:
+        """Refuse a setting that is wrong, or wrong for this task or this many clients."""
+        name = self.distances if isinstance(self.distances, str) else None
+        if name not in (None, *ESTIMATORS):
+            raise ValueError(f'distances must be "moments", "labels" or a matrix; got {name!r}')
+        if name == "labels" and task == "regression":
+            raise ValueError('distances="labels" needs class labels, but the task is regression')
+        check_choice(self.grouping, "grouping", (*GROUPINGS, "auto"))
+        if not isinstance(self.lam, str):
+            check_positive(self.lam, "lam (λ)")
+        elif self.lam not in ("auto", "theory"):
+            raise ValueError(
+                f'lam (λ) must be "auto", "theory" or a positive number; got {self.lam!r}'
+            )
+        if self.n_groups is not None:
+            check_group_count(self.n_groups, "n_groups", n_clients)
+            if self.grouping not in ("kmedian", "auto"):
+                message = f"n_groups has no effect on grouping={self.grouping!r}"
+                warnings.warn(f"{message}; only K-median is told K", stacklevel=4)
+        check_count(self.seed, "seed", 0)
+
+    def n_folds(self, n_clients: int) -> int:
+        """The folds to hold out: none if nothing is left to choose."""
+        open_count = self.grouping == "kmedian" and self.n_groups is None
+        undecided = self.lam == "auto" or self.grouping == "auto" or open_count
+        return folds_to_validate(n_clients) if undecided else 0
 
 
 def detect_partners(
@@ -109,79 +148,44 @@ def detect_partners(
     >>> detect_partners(x, y, client, task="regression").groups.labels.tolist()
     [0, 1, 0, 1]
     """
-    rows = check_rows(X, y, client, task)
-    return partners_of_rows(rows, distances, lam, grouping, n_groups, seed, progress)
+    recipe = Recipe(distances, lam, grouping, n_groups, seed)
+    return partners_of_rows(check_rows(X, y, client, task), recipe, progress)
 
 
-def partners_of_rows(
-    rows: Rows,
-    distances: str | ArrayLike,
-    lam: str | float,
-    grouping: str,
-    n_groups: int | None,
-    seed: int,
-    progress: bool = False,
-) -> Partners:
+def partners_of_rows(rows: Rows, recipe: Recipe, progress: bool = False) -> Partners:
     """`detect_partners` on rows that have been checked."""
-    if isinstance(distances, str) and distances == "labels" and rows.classes is None:
-        raise ValueError('distances="labels" needs class labels, but the task is regression')
-    n_folds = folds_needed(len(rows.clients), lam, grouping, n_groups)
-    summary = summarise(*rows.encode(n_folds, check_count(seed, "seed", 0)))
-    return partners_from_summary(
-        summary, rows.clients, distances, lam, grouping, n_groups, seed, progress
-    )
-
-
-def folds_needed(n_clients: int, lam: str | float, grouping: str, n_groups: int | None) -> int:
-    """Check the settings, and count the folds to hold out: none if nothing is left to choose."""
-    check_choice(grouping, "grouping", (*GROUPINGS, "auto"))
-    if not isinstance(lam, str):
-        check_positive(lam, "lam (λ)")
-    elif lam not in ("auto", "theory"):
-        raise ValueError(f'lam (λ) must be "auto", "theory" or a positive number; got {lam!r}')
-    if n_groups is not None:
-        check_group_count(n_groups, "n_groups", n_clients)
-        if grouping not in ("kmedian", "auto"):
-            message = f"n_groups has no effect on grouping={grouping!r}; only K-median is told K"
-            warnings.warn(message, stacklevel=4)
-    undecided = lam == "auto" or grouping == "auto" or (grouping == "kmedian" and n_groups is None)
-    return folds_to_validate(n_clients) if undecided else 0
+    n = len(rows.clients)
+    recipe.check(rows.task, n)
+    summary = summarise(*encode_clients(rows.X, rows.Y, rows.owner, recipe.n_folds(n), recipe.seed))
+    return partners_from_summary(summary, rows.clients, recipe, progress)
 
 
 def partners_from_summary(
-    summary: Summary,
-    clients: NDArray[Any],
-    distances: str | ArrayLike = "moments",
-    lam: str | float = "auto",
-    grouping: str = "modularity",
-    n_groups: int | None = None,
-    seed: int = 0,
-    progress: bool = False,
+    summary: Summary, clients: NDArray[Any], recipe: Recipe, progress: bool = False
 ) -> Partners:
-    """All of the method after the sums. ``summary`` must hold `folds_needed` folds."""
-    distances_of = distance_estimator(summary, clients, distances)
-    sizes = summary.moments.count[0]
-    if lam == "theory":
-        lam = theory_lambda(sizes.sum(), dimension=summary.probe.coef[0].size)
-    given = None if lam == "auto" else float(lam)
+    """All of the method after the sums, which must hold the recipe's folds."""
+    distances_of = _distance_estimator(summary, clients, recipe.distances)
+    given = summary.theory_lambda if recipe.lam == "theory" else recipe.lam
+    lam = None if given == "auto" else float(given)
+    grouping, n_groups = recipe.grouping, recipe.n_groups
     trials: tuple[Trial, ...] = ()
-    if len(summary.energy) > 1:
+    if recipe.n_folds(len(clients)):
         with tqdm(desc="Validating", unit=" settings", disable=not progress, leave=False) as bar:
-            tuner = Tuner(summary.moments, distances_of, seed, bar.update)
-            chosen = tuner.choose(grouping, given, n_groups)
-            lam = chosen.lam or given or tuner.best_lambda("personal", None).lam or 1.0
+            tuner = Tuner(summary.moments, distances_of, recipe.seed, bar.update)
+            chosen = tuner.choose(grouping, lam, n_groups)
+            lam = chosen.lam or lam or tuner.best_lambda("personal", None).lam
         grouping, n_groups, trials = chosen.grouping, chosen.n_groups, (*tuner.trials.values(),)
         del tuner  # and with it the folds' N × N distances
+    assert lam is not None
     matrix = distances_of(0)
-    weights = solve_rows(matrix, sizes, float(lam))
-    groups = form_groups(grouping, weights.alpha, sizes, n_groups, seed, "auto")
-    return Partners(
-        clients, sizes.astype(int), matrix, float(lam), weights, groups, grouping, trials
-    )
+    weights = solve_rows(matrix, summary.sizes, lam)
+    groups = form_groups(grouping, weights.alpha, summary.sizes, n_groups, recipe.seed, "auto")
+    sizes = summary.sizes.astype(int)
+    return Partners(clients, sizes, matrix, lam, weights, groups, grouping, trials)
 
 
-def distance_estimator(
-    summary: Summary, clients: NDArray[Any], distances: str | ArrayLike = "moments"
+def _distance_estimator(
+    summary: Summary, clients: NDArray[Any], distances: str | ArrayLike
 ) -> Callable[[int], Floats]:
     """A function from the index of a training set of ``summary`` to its distances."""
     if not isinstance(distances, str):
@@ -189,19 +193,7 @@ def distance_estimator(
         return lambda index: matrix
     if distances == "labels":
         return lambda index: label_distances(summary.label_counts(index))
-    if distances != "moments":
-        raise ValueError(f'distances must be "moments", "labels" or a matrix; got {distances!r}')
-
-    def from_moments(index: int) -> Floats:
-        sizes = summary.moments.count[index]
-        apart = moment_distances(
-            summary.mean_gradients(index), summary.energy[index] / sizes, sizes
-        )
-        if summary.has_classes:
-            np.maximum(apart, label_floor(summary.label_counts(index)), out=apart)
-        return apart
-
-    return from_moments
+    return summary.distances
 
 
 def _own_matrix(distances: Any, clients: list[Any]) -> Floats:

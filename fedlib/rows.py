@@ -8,8 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from fedlib.checks import Floats, Ints, check_choice
-from fedlib.summaries import COMPONENTS, Basis, ClientRows, basis_of_rows
+from fedlib.checks import TASKS, Floats, Ints, check_choice
+from fedlib.codes import one_hot
+from fedlib.messages import plain
 
 MAX_CLIENTS = 20_000
 MAX_CLASSES = 1_000
@@ -26,31 +27,15 @@ class Rows:
     clients: NDArray[Any]
     classes: NDArray[Any] | None
 
+    @property
+    def task(self) -> str:
+        return "regression" if self.classes is None else "classification"
+
     def targets(self) -> NDArray[Any]:
         """The targets in the form that scikit-learn takes."""
         if self.classes is not None:
             return self.classes[self.Y.argmax(axis=1)]
         return self.Y[:, 0] if self.Y.shape[1] == 1 else self.Y
-
-    def encode(
-        self, n_folds: int, seed: int, n_components: int = COMPONENTS
-    ) -> tuple[Basis, list[ClientRows]]:
-        """A common basis, and each client's rows in it."""
-        basis = basis_of_rows(self.X, self.Y, n_components)
-        return basis, [
-            ClientRows.encode(basis, self.X[rows], self.Y[rows], n_folds, seed)
-            for rows in rows_by_code(self.owner)
-        ]
-
-
-def rows_by_code(codes: Ints) -> list[Ints]:
-    """The positions that hold 0, those that hold 1, and so on."""
-    return np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
-
-
-def plain(value: Any) -> Any:
-    """A Python value, so that a message shows ``7`` and not ``np.int64(7)``."""
-    return value.item() if isinstance(value, np.generic) else value
 
 
 def check_ids(values: Any, name: str, n_rows: int | None = None) -> NDArray[Any]:
@@ -125,7 +110,8 @@ def check_targets(y: Any, client: NDArray[Any]) -> Floats:
 
 
 def check_rows(X: Any, y: Any, client: Any, task: str) -> Rows:
-    check_choice(task, "task", ("regression", "classification"))
+    """The arguments of `detect_partners` as arrays, if they are sound and within the limits."""
+    check_choice(task, "task", TASKS)
     ids = check_ids(client, "client")
     features = check_numbers(X, "X", ids)
     owner, clients = code_ids(ids)
@@ -142,4 +128,4 @@ def check_rows(X: Any, y: Any, client: Any, task: str) -> Rows:
             f"y has {len(classes):,} classes and the limit is {MAX_CLASSES:,}; "
             "is this a regression?"
         )
-    return Rows(features, np.eye(len(classes))[codes], owner, clients, classes)
+    return Rows(features, one_hot(codes, len(classes)), owner, clients, classes)

@@ -15,96 +15,15 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.linalg import eigh
 
+from fedlib.basis import COMPONENTS, Basis, basis_of_rows
+from fedlib.bounds import theory_lambda
 from fedlib.checks import Floats, Ints
+from fedlib.codes import rows_by_code
+from fedlib.distances import label_floor, moment_distances
 from fedlib.ridge import Moments, fit_ridge
 
-COMPONENTS = 100
 FOLDS = 5
-
-
-@dataclass(frozen=True, eq=False)
-class FeatureSums:
-    """The number of rows, their means, and the features' sums of products about the mean."""
-
-    count: int
-    mean: Floats
-    scatter: Floats
-    target_mean: Floats
-
-
-def _mean(values: Floats) -> Floats:
-    """Column means that are exact for a constant column."""
-    return np.where(values.min(axis=0) == values.max(axis=0), values[0], values.mean(axis=0))
-
-
-def feature_sums(X: Floats, Y: Floats) -> FeatureSums:
-    """Sum features (n, p) and targets (n, C); for classes, the targets are one-hot."""
-    mean = _mean(X)
-    centred = X - mean
-    return FeatureSums(len(X), mean, centred.T @ centred, _mean(Y))
-
-
-def pool_feature_sums(parts: Sequence[FeatureSums]) -> FeatureSums:
-    """The sums of all the parts' rows together."""
-    counts = np.array([part.count for part in parts])
-    means = np.stack([part.mean for part in parts])
-    mean = np.average(means, axis=0, weights=counts)
-    between = (means - mean).T * counts @ (means - mean)
-    target_mean = np.average([part.target_mean for part in parts], axis=0, weights=counts)
-    scatter = sum((part.scatter for part in parts), between)
-    return FeatureSums(int(counts.sum()), mean, scatter, target_mean)
-
-
-@dataclass(frozen=True, eq=False)
-class Basis:
-    """Principal axes of the standardised features, and the means that are taken out."""
-
-    mean: Floats
-    axes: Floats
-    target_mean: Floats
-
-    def project(self, X: Floats) -> Floats:
-        """The components of each row, then a constant 1."""
-        Z = np.ones((len(X), self.axes.shape[1] + 1))
-        Z[:, :-1] = (X - self.mean) @ self.axes
-        return Z
-
-
-def _inverse_spread(variance: Floats, mean: Floats) -> Floats:
-    """One over each column's standard deviation, and 0 for a constant column."""
-    if not np.isfinite(variance).all():
-        column = np.isfinite(variance).argmin()
-        raise ValueError(f"the values of feature {column} are too large to square; rescale them")
-    spread = np.sqrt(variance)
-    return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-13 * np.abs(mean))
-
-
-def _leading(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
-    n = len(symmetric)
-    values, vectors = eigh(symmetric, subset_by_index=(max(0, n - count), n - 1))
-    kept = values > 1e-10 * max(values[-1], 1)
-    return values[kept], vectors[:, kept]
-
-
-def fit_basis(sums: FeatureSums, n_components: int = COMPONENTS) -> Basis:
-    """At most ``n_components`` axes. Constant and redundant columns add none."""
-    covariance = sums.scatter / sums.count
-    scale = _inverse_spread(covariance.diagonal(), sums.mean)
-    _, axes = _leading(covariance * np.outer(scale, scale), n_components)
-    return Basis(sums.mean, scale[:, None] * axes, sums.target_mean)
-
-
-def basis_of_rows(X: Floats, Y: Floats, n_components: int = COMPONENTS) -> Basis:
-    """`fit_basis` for rows at hand, by the smaller of the two Gram matrices."""
-    if len(X) >= X.shape[1]:
-        return fit_basis(feature_sums(X, Y), n_components)
-    mean = _mean(X)
-    scale = _inverse_spread(X.var(axis=0), mean)
-    standard = (X - mean) * scale / np.sqrt(len(X))
-    values, scores = _leading(standard @ standard.T, n_components)
-    return Basis(mean, scale[:, None] * (standard.T @ scores) / np.sqrt(values), _mean(Y))
 
 
 def folds_to_validate(n_clients: int) -> int:
@@ -152,8 +71,9 @@ class ClientRows:
     n_folds: int
 
     @classmethod
-    def encode(cls, basis: Basis, X: Floats, Y: Floats, n_folds: int, seed: int) -> "ClientRows":
-        folds = row_folds(X, Y, seed) if n_folds else np.full(len(X), -1)
+    def in_basis(
+        cls, basis: Basis, X: Floats, Y: Floats, folds: Ints, n_folds: int
+    ) -> "ClientRows":
         return cls(basis.project(X), Y - basis.target_mean, folds, n_folds)
 
     def moments(self) -> Moments:
@@ -169,6 +89,18 @@ class ClientRows:
         energy *= np.square(self.Y - self.Z @ probe.coef).sum(axis=2)
         energy[1:] *= self.folds != np.arange(self.n_folds)[:, None]
         return energy.sum(axis=1)
+
+
+def encode_clients(
+    X: Floats, Y: Floats, owner: Ints, n_folds: int, seed: int, n_components: int = COMPONENTS
+) -> tuple[Basis, list[ClientRows]]:
+    """The first exchange, among clients in this process: a basis, and each client's rows in it."""
+    basis, clients = basis_of_rows(X, Y, n_components), []
+    for rows in rows_by_code(owner):
+        own = X[rows], Y[rows]
+        folds = row_folds(*own, seed) if n_folds else np.full(len(rows), -1)
+        clients.append(ClientRows.in_basis(basis, *own, folds, n_folds))
+    return basis, clients
 
 
 def fit_probe(moments: Moments) -> Probe:
@@ -195,6 +127,25 @@ class Summary:
     moments: Moments
     probe: Probe
     energy: Floats
+
+    @property
+    def sizes(self) -> Floats:
+        """The rows of each client."""
+        return self.moments.count[0]
+
+    @property
+    def theory_lambda(self) -> float:
+        """Theorem 1's λ, with the number of the linear model's coefficients as the dimension."""
+        return theory_lambda(self.sizes.sum(), dimension=self.probe.coef[0].size)
+
+    def distances(self, index: int = 0, debias: bool = True, floor: bool = True) -> Floats:
+        """`moment_distances` on a training set. For classes, no less than `label_floor`."""
+        sizes = self.moments.count[index]
+        energy = self.energy[index] / sizes
+        apart = moment_distances(self.mean_gradients(index), energy, sizes, debias)
+        if floor and self.has_classes:
+            np.maximum(apart, label_floor(self.label_counts(index)), out=apart)
+        return apart
 
     def mean_gradients(self, index: int = 0) -> Floats:
         """Each client's mean of whitened features ⊗ residual, flattened."""

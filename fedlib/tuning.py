@@ -19,7 +19,7 @@ from fedlib.weights import solve_rows
 
 GROUPINGS = ("pooled", "alone", "modularity", "kmedian", "personal")  # the order breaks ties
 BASELINES = ("pooled", "alone")
-KMEDIAN_CLIENTS = 500  # "auto" leaves K-median out above this: its distances cost N³
+AUTO_KMEDIAN_CLIENTS = 500  # "auto" leaves K-median out above this: its distances cost N³
 GROUP_COUNTS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 23, 32)
 # λ is searched as a power of two: a coarse grid, widened at a winning edge, then refined.
 COARSE_POWERS = (-1, 1, 3, 5, 7)
@@ -58,7 +58,8 @@ def form_groups(
     return pooled_groups(sizes) if grouping == "pooled" else alone_groups(len(sizes))
 
 
-def _held_out_rows(moments: Moments) -> Floats:
+def held_out_rows(moments: Moments) -> Floats:
+    """How many of each client's rows the folds hold out."""
     return (moments.count[0] - moments.count[1:]).sum(axis=0)
 
 
@@ -71,7 +72,7 @@ def cross_validate(moments: Moments, groups_of: Callable[[int], Groups]) -> tupl
     for index in range(1, len(moments.count)):
         groups, train = groups_of(index), moments[index]
         errors += held_out_errors(train, moments[0] - train, groups.alpha, groups.labels)
-    rows = _held_out_rows(moments)
+    rows = held_out_rows(moments)
     if not rows.any():  # clients of one row each: nothing tells two settings apart
         return 1.0, np.zeros(1)
     losses = errors[rows > 0] / rows[rows > 0, None]
@@ -90,8 +91,9 @@ class Tuner:
         on_trial: Callable[[], object] = lambda: None,
     ) -> None:
         self.moments, self.seed, self.on_trial = moments, seed, on_trial
+        self.n_clients = moments.count.shape[1]
         self.distances = {index: distances_of(index) for index in range(1, len(moments.count))}
-        rows = _held_out_rows(moments)
+        rows = held_out_rows(moments)
         self.rows = rows[rows > 0] if rows.any() else np.ones(1)
         self.trials: dict[tuple[str, float | None, int | None], Trial] = {}
 
@@ -148,15 +150,15 @@ class Tuner:
         """A trial for each K. K and λ are searched in turn, from modularity's λ."""
         if n_groups is not None:
             return [self.best_lambda("kmedian", lam, n_groups)]
-        most = max(2, self.moments.count.shape[1] // 2)
-        counts = [k for k in GROUP_COUNTS if k <= min(most, self.moments.count.shape[1])]
+        most = min(max(2, self.n_clients // 2), self.n_clients)
+        counts = [k for k in GROUP_COUNTS if k <= most]
         start = lam
         if lam is None:
             guide = self.best_lambda("modularity", None)
             # Where there are no groups, modularity's λ is tiny and would make every K look bad.
-            start = (
-                guide if guide.models <= counts[-1] else self.best_lambda("personal", None)
-            ).lam
+            if guide.models > counts[-1]:
+                guide = self.best_lambda("personal", None)
+            start = guide.lam
         first = [self.trial("kmedian", start, k) for k in counts]
         best = counts[np.argmin([trial.loss for trial in first])]
         tuned = self.best_lambda("kmedian", lam, best).lam
@@ -172,7 +174,7 @@ class Tuner:
             return self.best_lambda(grouping, lam)
         candidates = [self.trial(name) for name in BASELINES]
         candidates += [self.best_lambda(name, lam) for name in ("modularity", "personal")]
-        if n_groups is not None or self.moments.count.shape[1] <= KMEDIAN_CLIENTS:
+        if n_groups is not None or self.n_clients <= AUTO_KMEDIAN_CLIENTS:
             candidates += self.kmedian_trials(lam, n_groups)
         return fewest_models(candidates, self.rows)
 

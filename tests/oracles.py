@@ -3,20 +3,8 @@
 import itertools
 
 import numpy as np
-from sympy.utilities.iterables import multiset_partitions
 
 import fedlib
-
-
-def every_partition(n):
-    """Labels of all partitions of n clients, one a row."""
-    rows = []
-    for blocks in multiset_partitions(list(range(n))):
-        labels = np.empty(n, dtype=int)
-        for label, block in enumerate(blocks):
-            labels[block] = label
-        rows.append(labels)
-    return np.array(rows)
 
 
 def textbook_modularity(alpha, labels):

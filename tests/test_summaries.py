@@ -4,15 +4,10 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import scale
 
+from fedlib.basis import basis_of_rows, feature_sums, pool_feature_sums
 from fedlib.data import planted_federation
 from fedlib.rows import check_rows
-from fedlib.summaries import (
-    basis_of_rows,
-    feature_sums,
-    pool_feature_sums,
-    row_folds,
-    summarise,
-)
+from fedlib.summaries import encode_clients, row_folds, summarise
 
 
 def test_pooled_sums_are_the_sums_of_all_rows():
@@ -47,7 +42,8 @@ def test_equal_rows_are_not_spread_evenly_which_would_flatter_training_alone():
 
 def test_sums_give_the_gradients_of_the_rows_outside_the_fold():
     data = planted_federation([2, 1], rows=20)
-    basis, clients = check_rows(data.X, data.y, data.client, data.task).encode(5, seed=0)
+    checked = check_rows(data.X, data.y, data.client, data.task)
+    basis, clients = encode_clients(checked.X, checked.Y, checked.owner, 5, seed=0)
     summary = summarise(basis, clients)
     kept = [(c.Z[c.folds != 1], c.Y[c.folds != 1, 0]) for c in clients]
     Z, y = (np.concatenate(part) for part in zip(*kept, strict=True))
@@ -62,5 +58,6 @@ def test_sums_give_the_gradients_of_the_rows_outside_the_fold():
 
 def test_classes_are_recognised_in_any_subset_of_the_rows():
     data = planted_federation([1, 1], task="classification")
-    basis, clients = check_rows(data.X, data.y, data.client, data.task).encode(0, seed=0)
+    checked = check_rows(data.X, data.y, data.client, data.task)
+    basis, clients = encode_clients(checked.X, checked.Y, checked.owner, 0, seed=0)
     assert summarise(basis, clients[:1]).has_classes

@@ -8,26 +8,24 @@ import numpy as np
 import pandas as pd
 
 from fedlib.analysis.comparison import compare, paired_p_value
-from fedlib.analysis.results import Analysis, ClientResult
+from fedlib.analysis.results import Analysis, client_results
+from fedlib.analysis.scores import client_say, score_methods
 from fedlib.analysis.stability import stability
-from fedlib.checks import Floats, Ints, check_count
+from fedlib.checks import Ints, check_count
 from fedlib.data.splits import split_within_clients
-from fedlib.data.tables import Description, Table, describe, encode
-from fedlib.data.tables.encoding import check_size
-from fedlib.grouping import Groups, alone_groups, group_by_modularity, pooled_groups
-from fedlib.learning.linear import LinearClassifier, fit_linear
-from fedlib.partners import Partners, folds_needed, partners_of_rows
-from fedlib.rows import Rows, rows_by_code
-from fedlib.tuning import BASELINES, form_groups
+from fedlib.data.tables import Description, Table, describe
+from fedlib.data.tables.encoding import check_size, encode_one_hot
+from fedlib.grouping import Groups, group_by_modularity
+from fedlib.partners import Partners, Recipe, partners_of_rows
+from fedlib.rows import Rows
+from fedlib.summaries import encode_clients
+from fedlib.tuning import BASELINES
 from fedlib.weights import solve_rows
 
 HELD_OUT = 0.3
-FULL_SAY = 10  # held-out rows
-EXACT = 1e-9  # a loss below this share of the target's variance is rounding, not evidence
-MAIN_PARTNERS = 3
 RESAMPLES = 20
 MANY_CLIENTS, RESAMPLES_OF_MANY = 2_000, 5
-KMEDIAN_CLIENTS = 2_000  # its distances cost N³
+MAX_KMEDIAN_CLIENTS = 2_000  # its distances cost N³
 
 
 def analyse(
@@ -67,11 +65,13 @@ def analyse(
     """
     owner, names = number_clients(table.client)
     check_question(table, names, np.bincount(owner))
-    check_settings(len(names), grouping, lam, n_groups, held_out)
+    recipe = Recipe("moments", lam, grouping, n_groups, seed)
+    check_settings(recipe, held_out, len(names))
+    recipe.check(table.task, len(names))
     if resamples is None:
         resamples = RESAMPLES if len(names) <= MANY_CLIENTS else RESAMPLES_OF_MANY
     check_count(resamples, "resamples", 0)
-    train, test = split_rows(owner, held_out, check_count(seed, "seed", 0))
+    train, test = split_rows(owner, held_out, seed)
     description = describe(table.take(train))
     check_size(description, len(owner))
 
@@ -80,29 +80,23 @@ def analyse(
 
     on_step("Choosing the partners")
     training = rows_at(train)
-    partners = partners_of_rows(training, "moments", lam, grouping, n_groups, seed)
+    partners = partners_of_rows(training, recipe)
     on_step("Training the models")
     losses, accuracy = score_methods(training, rows_at(test), partners, seed)
     del training
 
-    reported, its_lam = groups_to_report(partners, seed)
+    groups, its_lam = groups_to_report(partners, seed)
+    reported = replace(partners, groups=groups)
     shares = None
     if partners.grouping in BASELINES:
         resamples = 0
     if resamples:
-        method = "kmedian" if partners.grouping == "kmedian" else "modularity"
-        k, sizes = len(reported.alpha), partners.sizes.astype(float)
         # Resampling chooses nothing, so it may draw on every row and every class.
-        everything = replace(description, classes=describe(table).classes)
-        shares = stability(
-            *rows_at(owner.argsort(kind="stable"), everything).encode(0, seed),
-            reported.labels,
-            its_lam,
-            lambda alpha: form_groups(method, alpha, sizes, k, seed, "leiden").labels,
-            resamples,
-            seed,
-            on_step,
-        )
+        all_classes = replace(description, classes=describe(table).classes)
+        everything = rows_at(owner.argsort(kind="stable"), all_classes)
+        encoded = encode_clients(everything.X, everything.Y, everything.owner, 0, seed)
+        del everything
+        shares = stability(*encoded, reported, its_lam, resamples, seed, on_step)
     weights = client_say(owner[test])
     overall = compare(losses, weights)
     return Analysis(
@@ -113,12 +107,12 @@ def analyse(
         notes=(*table.notes, *encoding_notes(table, description)),
         seed=seed,
         resamples=resamples,
-        partners=replace(partners, groups=reported),
+        partners=reported,
         overall=overall,
         baselines_p_value=paired_p_value(losses[0], losses[1], weights),
         accuracy=accuracy,
         clients=client_results(
-            partners, reported.labels, shares, losses, owner[test], overall.baseline
+            partners, groups.labels, shares, losses, owner[test], overall.baseline
         ),
     )
 
@@ -150,19 +144,16 @@ def check_question(table: Table, names: np.ndarray, sizes: Ints) -> None:
         )
 
 
-def check_settings(
-    n_clients: int, grouping: str, lam: str | float, n_groups: int | None, held_out: float
-) -> None:
+def check_settings(recipe: Recipe, held_out: float, n_clients: int) -> None:
     if not 0 < held_out < 1:
         raise ValueError(f"--held-out is a share between 0 and 1, not {held_out:g}")
-    if n_groups is not None and grouping != "kmedian":
+    if recipe.n_groups is not None and recipe.grouping != "kmedian":
         raise ValueError("only K-median is told how many groups to find: use --grouping kmedian")
-    if grouping == "kmedian" and n_clients > KMEDIAN_CLIENTS:
+    if recipe.grouping == "kmedian" and n_clients > MAX_KMEDIAN_CLIENTS:
         raise ValueError(
-            f"{n_clients:,} clients are past K-median's limit of {KMEDIAN_CLIENTS:,}; "
+            f"{n_clients:,} clients are past K-median's limit of {MAX_KMEDIAN_CLIENTS:,}; "
             "use --grouping modularity"
         )
-    folds_needed(n_clients, lam, grouping, n_groups)
 
 
 def split_rows(owner: Ints, held_out: float, seed: int) -> tuple[Ints, Ints]:
@@ -173,56 +164,10 @@ def split_rows(owner: Ints, held_out: float, seed: int) -> tuple[Ints, Ints]:
 
 
 def encoded_rows(table: Table, description: Description, owner: Ints, names: np.ndarray) -> Rows:
-    X, y = encode(table, description)
+    X, Y = encode_one_hot(table, description)
     if X.shape[1] == 0:
-        X = np.zeros((len(y), 1))  # the models are then the clients' means
-    if not description.classes:
-        return Rows(X, y[:, None], owner, names, None)
-    classes = np.arange(len(description.classes))
-    return Rows(X, (y[:, None] == classes).astype(float), owner, names, classes)
-
-
-def client_say(owner: Ints) -> Floats:
-    """Row weights that sum to 1 and give each client the same say, if it has rows enough.
-
-    With a full say, the luck of a client's one or two rows would drown everyone's evidence.
-    """
-    weights = 1 / np.maximum(np.bincount(owner), FULL_SAY)[owner]
-    return weights / weights.sum()
-
-
-def score_methods(
-    train: Rows, test: Rows, partners: Partners, seed: int
-) -> tuple[Floats, dict[str, float] | None]:
-    """Each held-out row's loss (3, rows) alone, with one model and with partners; and accuracy."""
-    groupings = {
-        "alone": alone_groups(len(partners.sizes)),
-        "pooled": pooled_groups(partners.sizes),
-        partners.grouping: partners.groups,
-    }
-    scores = {name: score(train, test, groups, seed) for name, groups in groupings.items()}
-    losses, right = zip(*(scores[n] for n in ("alone", "pooled", partners.grouping)), strict=True)
-    if train.classes is None:
-        return np.stack(losses), None
-    accuracy = (np.stack(right) @ client_say(test.owner)).tolist()
-    return np.stack(losses), dict(zip(("alone", "one_model", "partners"), accuracy, strict=True))
-
-
-def score(train: Rows, test: Rows, groups: Groups, seed: int) -> tuple[Floats, Floats]:
-    """Each test row's loss, and whether its class is right. Each method tunes its own penalty."""
-    models, _ = fit_linear(train, groups, None, seed)
-    losses, right = np.zeros((2, len(test.owner)))
-    for model, rows in zip(models, rows_by_code(groups.labels[test.owner]), strict=False):
-        X, Y = test.X[rows], test.Y[rows]
-        if isinstance(model, LinearClassifier):
-            chances = model.predict_proba(X)
-            # A class that training never saw has no column, and was given no chance.
-            losses[rows] = np.square(chances - Y).sum(axis=1) + (1 - Y.sum(axis=1))
-            right[rows] = Y[np.arange(len(Y)), chances.argmax(axis=1)]
-        else:
-            losses[rows] = np.square(model.predict(X) - Y[:, 0])
-    losses[losses < EXACT * train.Y.var()] = 0
-    return losses, right
+        X = np.zeros((len(Y), 1))  # the models are then the clients' means
+    return Rows(X, Y, owner, names, np.arange(Y.shape[1]) if description.classes else None)
 
 
 def groups_to_report(partners: Partners, seed: int) -> tuple[Groups, float]:
@@ -247,38 +192,3 @@ def encoding_notes(table: Table, description: Description) -> list[str]:
     if table.features.columns.empty:
         notes.append("No feature is left, so each model predicts a constant.")
     return notes
-
-
-def client_results(
-    partners: Partners,
-    groups: Ints,
-    shares: Floats | None,
-    losses: Floats,
-    test_owner: Ints,
-    baseline: int,
-) -> list[ClientResult]:
-    """All clients' gains are over one baseline: a client's own better one is mostly luck."""
-    tested = dict(enumerate(rows_by_code(test_owner)))
-    ranked = [
-        np.argsort(-alpha, kind="stable")[: MAIN_PARTNERS + 1].tolist()
-        for alpha in partners.groups.alpha
-    ]
-    results = []
-    for client, model in enumerate(partners.groups.labels.tolist()):
-        alpha, rows = partners.groups.alpha[model], tested.get(client, np.empty(0, int))
-        faint = alpha[ranked[model][0]] / 100
-        others = [j for j in ranked[model] if j != client and alpha[j] > faint][:MAIN_PARTNERS]
-        evenly = np.ones(len(rows)) / len(rows)
-        result = ClientResult(
-            id=str(partners.clients[client]),
-            rows=int(partners.sizes[client]) + len(rows),
-            held_out_rows=len(rows),
-            group=int(groups[client]) + 1,
-            model=model + 1,
-            own_weight=float(alpha[client]),
-            partners={str(partners.clients[j]): float(alpha[j]) for j in others},
-            comparison=compare(losses[:, rows], evenly, baseline) if len(rows) else None,
-            stability=None if shares is None else float(shares[client]),
-        )
-        results.append(result)
-    return results

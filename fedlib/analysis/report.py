@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from fedlib import plots
 from fedlib.analysis import wording
 from fedlib.analysis.results import Analysis, mean_stability
-from fedlib.grouping.groups import renumber
+from fedlib.codes import renumber
 from fedlib.partners import Partners
 from fedlib.weights import Weights
 

@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from fedlib.analysis.comparison import LEVEL, Comparison
+from fedlib.analysis.comparison import LEVEL, Comparison, compare
+from fedlib.checks import Floats, Ints
+from fedlib.codes import rows_by_code
 from fedlib.partners import Partners
+from fedlib.tuning import BASELINES
 
 FORMAT_VERSION = 1
+MAIN_PARTNERS = 3
 NEGLIGIBLE = 0.005  # an unproven gain below this share does not soften the advice
 FIRM = 0.8  # a client that keeps its group this often is firmly in it
 HEADLINES = {
@@ -70,7 +74,7 @@ class Analysis:
     @property
     def lam(self) -> float | None:
         """The λ of the weights; the two baselines use none."""
-        return None if self.partners.grouping in ("pooled", "alone") else self.partners.lam
+        return None if self.partners.grouping in BASELINES else self.partners.lam
 
     @property
     def loss_name(self) -> str:
@@ -161,6 +165,41 @@ class Analysis:
             "clients": [client_fields(client) for client in self.clients],
         }
         return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False)
+
+
+def client_results(
+    partners: Partners,
+    groups: Ints,
+    shares: Floats | None,
+    losses: Floats,
+    test_owner: Ints,
+    baseline: int,
+) -> list[ClientResult]:
+    """All clients' gains are over one baseline: a client's own better one is mostly luck."""
+    tested = dict(enumerate(rows_by_code(test_owner)))
+    ranked = [
+        np.argsort(-alpha, kind="stable")[: MAIN_PARTNERS + 1].tolist()
+        for alpha in partners.groups.alpha
+    ]
+    results = []
+    for client, model in enumerate(partners.groups.labels.tolist()):
+        alpha, rows = partners.groups.alpha[model], tested.get(client, np.empty(0, int))
+        faint = alpha[ranked[model][0]] / 100
+        others = [j for j in ranked[model] if j != client and alpha[j] > faint][:MAIN_PARTNERS]
+        evenly = np.ones(len(rows)) / len(rows)
+        result = ClientResult(
+            id=str(partners.clients[client]),
+            rows=int(partners.sizes[client]) + len(rows),
+            held_out_rows=len(rows),
+            group=int(groups[client]) + 1,
+            model=model + 1,
+            own_weight=float(alpha[client]),
+            partners={str(partners.clients[j]): float(alpha[j]) for j in others},
+            comparison=compare(losses[:, rows], evenly, baseline) if len(rows) else None,
+            stability=None if shares is None else float(shares[client]),
+        )
+        results.append(result)
+    return results
 
 
 def mean_stability(clients: list[ClientResult]) -> float | None:

@@ -6,9 +6,11 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics.cluster import contingency_matrix
 
+from fedlib.basis import Basis
 from fedlib.checks import Bools, Floats, Ints
-from fedlib.partners import distance_estimator
-from fedlib.summaries import Basis, ClientRows, Summary, summarise
+from fedlib.partners import Partners
+from fedlib.summaries import ClientRows, Summary, summarise
+from fedlib.tuning import form_groups
 from fedlib.weights import solve_rows
 
 
@@ -35,21 +37,22 @@ def summarise_half(
 def stability(
     basis: Basis,
     clients: Sequence[ClientRows],
-    labels: Ints,
+    partners: Partners,
     lam: float,
-    regroup: Callable[[Floats], Ints],
     resamples: int,
     seed: int,
     on_step: Callable[[str], None],
 ) -> Floats:
-    """The share of resamples in which each client keeps its group. ``regroup`` takes weights."""
-    rng = np.random.default_rng([seed, 1])
-    kept = np.zeros(len(labels))
+    """The share of resamples in which each client keeps its group, when found again at ``lam``."""
+    grouping = "kmedian" if partners.grouping == "kmedian" else "modularity"
+    labels, k = partners.groups.labels, len(partners.groups.alpha)
+    rng, kept = np.random.default_rng([seed, 1]), np.zeros(len(labels))
     for resample in range(resamples):
         on_step(f"Resampling, {resample + 1} of {resamples}")
-        summary = summarise_half(basis, clients, rng)
-        distances = distance_estimator(summary, np.arange(len(labels)))
+        half = summarise_half(basis, clients, rng)
+        alpha = solve_rows(half.distances(), half.sizes, lam).alpha
         kept += keeps_group(
-            labels, regroup(solve_rows(distances(0), summary.moments.count[0], lam).alpha)
+            labels, form_groups(grouping, alpha, half.sizes, k, seed, "leiden").labels
         )
+        del alpha  # N × N
     return kept / resamples

@@ -4,7 +4,7 @@ import unicodedata
 
 from fedlib.analysis.comparison import LEVEL
 from fedlib.analysis.results import FIRM, Analysis, ClientResult, p_text
-from fedlib.data.tables.names import counted, listing
+from fedlib.messages import counted, listing
 
 CLIENT_COLUMNS = ("Client", "Rows", "Group", "Keeps it", "Gain", "Test", "Own", "Main partners")
 

@@ -50,7 +50,7 @@ def form(claim_id: str, repaired: bool | str = False) -> Statement:
     claim = find(claim_id)
     if not isinstance(repaired, str):
         return claim.repairs[0] if repaired and claim.repairs else claim.printed
-    forms = {statement.name: statement for statement in (claim.printed, *claim.repairs)}
+    forms = {statement.name: statement for statement in claim.forms}
     if repaired not in forms:
         raise ValueError(f"{claim_id} has no form {repaired!r}; its forms are {', '.join(forms)}")
     return forms[repaired]

@@ -7,6 +7,8 @@ rounding; exact numbers with none.
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
+from functools import reduce
+from math import lcm
 from typing import Any
 
 import numpy as np
@@ -112,6 +114,24 @@ def below(left: Any, right: Any) -> bool:
 def equal(left: Any, right: Any) -> bool:
     """Whether ``left == right`` in every entry."""
     return bool((compare(left, right) == 0).all())
+
+
+def largest(values: Any) -> Any:
+    """The greatest of some numbers, decided exactly if they are exact."""
+    if np.asarray(values).dtype != object:
+        return np.max(values)
+    return reduce(lambda a, b: b if below(a, b) else a, values)
+
+
+def in_whole_units(rationals: Any) -> tuple[Any, int]:
+    """A matrix of rationals times their common denominator, and that. Integers add far faster.
+
+    >>> whole, denominator = in_whole_units(exactly([["1/2", "2/3"]]))
+    >>> whole.tolist(), denominator
+    ([[3, 4]], 6)
+    """
+    denominator = lcm(*(value.denominator for value in rationals.flat))
+    return _each(lambda value: int(value * denominator), rationals), denominator
 
 
 def on_simplex(vectors: Any) -> bool:

@@ -27,8 +27,8 @@ from fedlib.claims.statement import (
     Claim,
     Input,
     Instance,
+    Proof,
     Statement,
-    Step,
     Witness,
 )
 from fedlib.distances import divergence_bound, exact_ipm
@@ -123,21 +123,34 @@ TIGHT_JENSEN_SHANNON = replace(
 )
 
 
+_MIRROR = {"p": [Fraction(3, 4), Fraction(1, 4)], "q": [Fraction(1, 4), Fraction(3, 4)]}
+
+PROOF = Proof()
+
+
+@PROOF.step("variation", Basis.TESTED)
 def _distance_within_variation() -> bool:
+    """d ≤ μ V"""
+
     def sides(p: Any, q: Any, losses: Any) -> tuple[float, float]:
         return exact_ipm([losses @ p, losses @ q])[0, 1], 3 * total_variation(p, q)
 
     return hunt(sides, lambda draw: _draw_losses(draw, 3), trials=100, climbs=100).survived
 
 
+@PROOF.step("pinsker", Basis.CITED)
 def _pinsker() -> bool:
+    """Pinsker's inequality, 2 V² ≤ KL (also tested)"""
+
     def sides(p: Any, q: Any) -> tuple[float, float]:
         return 2 * total_variation(p, q) ** 2, kullback_leibler(p, q)
 
     return hunt(sides, draw_pair, trials=100, climbs=100).survived
 
 
+@PROOF.step("average", Basis.EVERY_N)
 def _average_both_directions() -> bool:
+    """average both directions, solve for V"""
     v, forward, backward, j = sp.symbols("V KL_pq KL_qp J", positive=True)
     by_pinsker = (forward - 2 * v**2) / 2 + (backward - 2 * v**2) / 2
     by_lemma_8 = (forward + sp.log(2 - 2 * v)) / 2 + (backward + sp.log(2 - 2 * v)) / 2
@@ -148,7 +161,9 @@ def _average_both_directions() -> bool:
     )
 
 
+@PROOF.step("one-outcome", Basis.EVERY_N)
 def _one_outcome() -> bool:
+    """an outcome adds w ψ(r) to J, w φ(r) to JS"""
     w, up, down = sp.symbols("w up down", positive=True)  # up = 1 + r, down = 1 - r
     p, q, r = w * up, w * down, (up - down) / 2
     jeffreys = (p * sp.log(p / q) + q * sp.log(q / p)) / 2
@@ -158,14 +173,18 @@ def _one_outcome() -> bool:
     )
 
 
+@PROOF.step("convexity", Basis.EVERY_N)
 def _convexity() -> bool:
+    """ψ″ = 4 / (1 − r²)² and φ″ = 1 / (1 − r²)"""
     r = sp.Symbol("r")
     psi = r * (sp.log(1 + r) - sp.log(1 - r))
     phi = ((1 + r) * sp.log(1 + r) + (1 - r) * sp.log(1 - r)) / 2
     return same(psi.diff(r, 2), 4 / (1 - r**2) ** 2) and same(phi.diff(r, 2), 1 / (1 - r**2))
 
 
+@PROOF.step("tight", Basis.TESTED)
 def _mirror_images_are_tight() -> bool:
+    """mirror images give equality"""
     mirrors = [exactly([1 + v, 1 - v]) / 2 for v in (Fraction(1, 5), Fraction(1, 2))]
     results = [
         evaluate(form, {"p": p, "q": p[::-1]}, exact=True)
@@ -174,8 +193,6 @@ def _mirror_images_are_tight() -> bool:
     ]
     return all(equal(result.lhs, result.rhs) for result in results)
 
-
-_MIRROR = {"p": [Fraction(3, 4), Fraction(1, 4)], "q": [Fraction(1, 4), Fraction(3, 4)]}
 
 DIVERGENCE = Claim(
     id="divergence",
@@ -198,19 +215,5 @@ DIVERGENCE = Claim(
             outside=(BY_FORMULA,),
         ),
     ),
-    steps=(
-        Step("variation", "d ≤ μ V", Basis.TESTED, _distance_within_variation),
-        Step("pinsker", "Pinsker's inequality, 2 V² ≤ KL (also tested)", Basis.CITED, _pinsker),
-        Step(
-            "average",
-            "average both directions, solve for V",
-            Basis.EVERY_N,
-            _average_both_directions,
-        ),
-        Step(
-            "one-outcome", "an outcome adds w ψ(r) to J, w φ(r) to JS", Basis.EVERY_N, _one_outcome
-        ),
-        Step("convexity", "ψ″ = 4 / (1 − r²)² and φ″ = 1 / (1 − r²)", Basis.EVERY_N, _convexity),
-        Step("tight", "mirror images give equality", Basis.TESTED, _mirror_images_are_tight),
-    ),
+    steps=PROOF.steps,
 )

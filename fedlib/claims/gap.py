@@ -3,13 +3,11 @@
 Theorems 3 and 4 both bound it, and share what is here.
 """
 
-from functools import reduce
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
-from fedlib.claims.arithmetic import at_most, below, compare, on_simplex, same, sqrt
+from fedlib.claims.arithmetic import at_most, below, compare, largest, on_simplex, sqrt
 from fedlib.claims.draws import Draws
 from fedlib.claims.optimum import objective, optimal_weights, sampling_error
 from fedlib.claims.statement import Formula, Input, Instance, Statement
@@ -27,13 +25,6 @@ WELL_POSED = {
     "client is one of the N": lambda x: 0 <= x.client < len(x.sizes),
 }
 AT_MOST_ONE = {"distances are at most 1": lambda x: at_most(x.distances, 1)}
-
-
-def largest(values: Any) -> Any:
-    """The greatest of some numbers, decided exactly if they are exact."""
-    if np.asarray(values).dtype != object:
-        return np.max(values)
-    return reduce(lambda a, b: b if below(a, b) else a, values)
 
 
 def _solve(x: Instance) -> tuple[Any, Any]:
@@ -125,10 +116,3 @@ BY_ANGLE = Statement(
     trials=60,
     climbs=30,
 )
-
-
-def angle_identity() -> bool:
-    # For one client j: under water (depth > 0, height = 0), or above it (depth = 0).
-    a, m, lam, s_best, zeta, depth, height = sp.symbols("a m lam s zeta depth height")
-    distance, best = zeta - depth + height, m * depth * s_best / lam
-    return same(a * distance, a * zeta - lam * (a * best / m) / s_best + a * height)

@@ -10,7 +10,7 @@ from fedlib.claims.arithmetic import compare, equal, exactly, is_exact, on_simpl
 from fedlib.claims.draws import Draws
 from fedlib.claims.partitions import best_partition
 from fedlib.claims.statement import Formula, Input, Instance
-from fedlib.grouping.groups import renumber
+from fedlib.codes import renumber
 from fedlib.grouping.modularity import group_by_modularity, is_strong, modularity_matrix
 from fedlib.weights import collaboration_weights
 
@@ -92,8 +92,8 @@ def _strong(x: Instance) -> Any:
 GRAPH: dict[str, Formula] = {
     "loops": lambda x: "kept",
     "labels": lambda x: group_by_modularity(x.alpha.astype(float), polish=False).labels,
-    "kappa": lambda x: KAPPA if x.exact else float(KAPPA),
-    "N": lambda x: sp.Integer(len(x.alpha)) if x.exact else len(x.alpha),
+    "kappa": lambda x: x.number(KAPPA),
+    "N": lambda x: x.number(len(x.alpha)),
     "U": _overlap,
     "W": lambda x: x.U.sum() / 2,
     "B": _matrix,
@@ -102,7 +102,7 @@ GRAPH: dict[str, Formula] = {
     "guarantee": lambda x: x.kappa * x.OPT - (1 - x.kappa),
     "together": lambda x: x.labels[:, None] == x.labels,
     "group_sizes": lambda x: np.bincount(renumber(x.labels)).tolist(),
-    "K": lambda x: sp.Integer(len(x.group_sizes)) if x.exact else len(x.group_sizes),
+    "K": lambda x: x.number(len(x.group_sizes)),
     "Q": lambda x: x.B[x.together].sum(),
     "strong": _strong,
     "Z": lambda x: int(np.triu(x.together & ~x.strong, 1).sum()),

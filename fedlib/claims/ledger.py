@@ -69,20 +69,25 @@ def audit(claim: Claim, seed: int = 0) -> Entry:
     """Check a claim's steps, evaluate its witnesses exactly, and attack each of its forms."""
     steps = {step.name: bool(step.check()) if step.check else None for step in claim.steps}
     witnesses = tuple(examine(claim.printed, witness) for witness in claim.witnesses)
-    searches = {form.name: attack(form, seed) for form in (claim.printed, *claim.repairs)}
+    searches = {form.name: attack(form, seed) for form in claim.forms}
     verdict = _verdict(witnesses, searches[claim.printed.name])
 
     faults = [f"step {name!r} does not check" for name, ok in steps.items() if ok is False]
     faults += [f"witness {seen.name!r} {fault}" for seen in witnesses for fault in seen.faults]
-    for name, search in searches.items():
-        may_fail = name == claim.printed.name and claim.book_says == FAILS_AS_PRINTED
-        if search.violations and not may_fail:
-            faults.append(f"the search broke the {name} form at {search.worst}")
-        elif not search.violations and not search.informative:
-            faults.append(f"the search found no instance on which the {name} form says anything")
+    faults += filter(None, (search_fault(claim, *each) for each in searches.items()))
     if verdict != claim.book_says:
         faults.append(f"the verdict is {verdict!r}, but the book says {claim.book_says!r}")
     return Entry(claim, verdict, steps, searches, witnesses, tuple(faults))
+
+
+def search_fault(claim: Claim, form: str, search: Search) -> str | None:
+    """How the search on one of a claim's forms contradicts the book, if it does."""
+    may_fail = form == claim.printed.name and claim.book_says == FAILS_AS_PRINTED
+    if search.violations and not may_fail:
+        return f"the search broke the {form} form at {search.worst}"
+    if not search.violations and not search.informative:
+        return f"the search found no instance on which the {form} form says anything"
+    return None
 
 
 def _verdict(witnesses: tuple[Evidence, ...], search: Search) -> str:

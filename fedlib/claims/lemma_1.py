@@ -22,8 +22,8 @@ from fedlib.claims.statement import (
     Claim,
     Input,
     Instance,
+    Proof,
     Statement,
-    Step,
     Witness,
 )
 from fedlib.grouping.modularity import SDP_CLIENTS, group_by_modularity, modularity_of
@@ -127,7 +127,18 @@ def _holds_on_weights(sides: Any, relation: Any, trials: int) -> bool:
     return attack(replace(line, trials=trials, climbs=trials)).survived
 
 
+def _strangers(n: int) -> dict[str, Any]:
+    """Clients who borrow nothing. Orthogonal vectors solve their relaxation."""
+    return {"alpha": np.eye(n, dtype=int), "vectors": np.eye(n, dtype=int)}
+
+
+PROOF = Proof()
+
+
+@PROOF.step("relaxation", Basis.TESTED)
 def _relaxation_is_above_opt() -> bool:
+    """OPT <= the relaxation's value"""
+
     def sides(x: Instance) -> tuple[float, float]:
         solved = relax(x.B, tolerance=1e-5)
         value = np.vdot(x.B, solved.vectors @ solved.vectors.T)
@@ -136,7 +147,9 @@ def _relaxation_is_above_opt() -> bool:
     return _holds_on_weights(sides, "<=", trials=21)
 
 
+@PROOF.step("planes", Basis.TESTED)
 def _planes_separate_by_angle() -> bool:
+    """k planes keep a pair together with chance (1 - θ/π)^k"""
     rng, angles, draws = np.random.default_rng(0), np.array([0, 1, 2, 3]) * np.pi / 6, 1000
     vectors = np.column_stack([np.cos(angles), np.sin(angles)])
     for planes in (2, 3):
@@ -147,19 +160,28 @@ def _planes_separate_by_angle() -> bool:
     return True
 
 
+@PROOF.step("positive-pairs", Basis.EVERY_N)
 def _positive_pairs_stay_together() -> bool:
+    """g(θ) >= κ cos θ on all of [0, π/2]"""
     return keeps_positive_pairs(KAPPA)
 
 
+@PROOF.step("negative-pairs", Basis.EVERY_N)
 def _negative_pairs_are_parted() -> bool:
+    """1 - g(θ) >= κ (1 - cos θ) on all of [0, π/2]"""
     return parts_negative_pairs(KAPPA)
 
 
+@PROOF.step("best-mixture", Basis.EVERY_N)
 def _no_mixture_does_much_better() -> bool:
+    """no p meets both conditions with κ = 0.7665"""
     return is_out_of_reach(sp.Rational(7665, 10000))
 
 
+@PROOF.step("add-up", Basis.TESTED)
 def _the_sum_keeps_kappa() -> bool:
+    """E Q + P >= κ (R + P)"""
+
     def sides(x: Instance) -> tuple[float, float]:
         vectors, share = relax(x.B).vectors, float(THREE_PLANES)
         two, three = (expected_modularity(x.B, vectors, planes) for planes in (2, 3))
@@ -169,27 +191,29 @@ def _the_sum_keeps_kappa() -> bool:
     return _holds_on_weights(sides, "<=", trials=12)
 
 
+@PROOF.step("unshift", Basis.EVERY_N)
 def _remove_the_shift() -> bool:
+    """κ (OPT + P) - P exceeds the printed bound by (1 - κ)(1 - P)"""
     kappa, best, shift = sp.symbols("kappa OPT P")
     sharper = kappa * (best + shift) - shift
     return same(sharper - (kappa * best - (1 - kappa)), (1 - kappa) * (1 - shift))
 
 
+@PROOF.step("shift-below-one", Basis.TESTED)
 def _shift_is_below_one() -> bool:
+    """P <= 1 - 1/N"""
     return _holds_on_weights(lambda x: (x.P, 1 - 1 / x.N), "<=", trials=90)
 
 
+@PROOF.step("algorithm", Basis.TESTED)
 def _algorithm_meets_the_bound() -> bool:
+    """the library's best of many draws meets the bound"""
+
     def sides(x: Instance) -> tuple[float, float]:
         labels = group_by_modularity(x.alpha, solver="sdp", polish=False).labels
         return x.guarantee, modularity_of(x.alpha, labels)
 
     return _holds_on_weights(sides, "<", trials=12)
-
-
-def _strangers(n: int) -> dict[str, Any]:
-    """Clients who borrow nothing. Orthogonal vectors solve their relaxation."""
-    return {"alpha": np.eye(n, dtype=int), "vectors": np.eye(n, dtype=int)}
 
 
 LEMMA_1 = Claim(
@@ -199,47 +223,7 @@ LEMMA_1 = Claim(
     book_says=HOLDS_WITH_ASSUMPTIONS,
     printed=PRINTED,
     repairs=(SHARPER,),
-    steps=(
-        Step("relaxation", "OPT <= the relaxation's value", Basis.TESTED, _relaxation_is_above_opt),
-        Step(
-            "planes",
-            "k planes keep a pair together with chance (1 - θ/π)^k",
-            Basis.TESTED,
-            _planes_separate_by_angle,
-        ),
-        Step(
-            "positive-pairs",
-            "g(θ) >= κ cos θ on all of [0, π/2]",
-            Basis.EVERY_N,
-            _positive_pairs_stay_together,
-        ),
-        Step(
-            "negative-pairs",
-            "1 - g(θ) >= κ (1 - cos θ) on all of [0, π/2]",
-            Basis.EVERY_N,
-            _negative_pairs_are_parted,
-        ),
-        Step(
-            "best-mixture",
-            "no p meets both conditions with κ = 0.7665",
-            Basis.EVERY_N,
-            _no_mixture_does_much_better,
-        ),
-        Step("add-up", "E Q + P >= κ (R + P)", Basis.TESTED, _the_sum_keeps_kappa),
-        Step(
-            "unshift",
-            "κ (OPT + P) - P exceeds the printed bound by (1 - κ)(1 - P)",
-            Basis.EVERY_N,
-            _remove_the_shift,
-        ),
-        Step("shift-below-one", "P <= 1 - 1/N", Basis.TESTED, _shift_is_below_one),
-        Step(
-            "algorithm",
-            "the library's best of many draws meets the bound",
-            Basis.TESTED,
-            _algorithm_meets_the_bound,
-        ),
-    ),
+    steps=PROOF.steps,
     witnesses=(
         Witness(
             "2 strangers, an unlucky draw",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from fedlib.claims.arithmetic import exactly, same, sqrt
+from fedlib.claims.arithmetic import same, sqrt
 from fedlib.claims.draws import Draws
 from fedlib.claims.graphs import GRAPH, ON_SIMPLEX, PARTITION, strong_components
 from fedlib.claims.lemma_2_examples import hanger_on
@@ -17,11 +17,11 @@ from fedlib.claims.statement import (
     Claim,
     Input,
     Instance,
+    Proof,
     Statement,
-    Step,
     Witness,
 )
-from fedlib.grouping.groups import renumber
+from fedlib.codes import renumber
 from fedlib.grouping.modularity import bad_clients
 
 ROOT_IS_REAL = "N_min >= 2 sqrt(Z)"
@@ -87,7 +87,7 @@ PRINTED = Statement(
     derived={
         **GRAPH,
         "bad": _outside_the_largest,
-        "N_min": lambda x: exactly(min(x.group_sizes)) if x.exact else min(x.group_sizes),
+        "N_min": lambda x: x.number(min(x.group_sizes)),
     },
     hypotheses={**IS_A_SPLIT, "N_min >= sqrt(2 Z)": lambda x: x.N_min**2 >= 2 * x.Z},
     completions={
@@ -115,7 +115,13 @@ ANY_SIZE = replace(
 )
 
 
+PROOF = Proof()
+
+
+@PROOF.step("components", Basis.TESTED)
 def _components_force_weak_edges() -> bool:
+    """z_k >= x_k (N_k - x_k) and z_k >= x_k N_k / 2"""
+
     def sides(x: Instance) -> tuple[float, float]:
         first = x.labels == 0
         size, bad = first.sum(), x.bad[first].sum()
@@ -126,20 +132,26 @@ def _components_force_weak_edges() -> bool:
     return attack(line).survived
 
 
+@PROOF.step("root", Basis.EVERY_N)
 def _root_inverts_the_parabola() -> bool:
+    """ψ(z) (N_min - ψ(z)) = z"""
     weak, smallest = sp.symbols("z n", positive=True)
     root = most_bad_clients(weak, smallest)
     return same(root * (smallest - root), weak)
 
 
+@PROOF.step("convex", Basis.EVERY_N)
 def _root_is_convex() -> bool:
+    """ψ(0) = 0 and ψ'' = 2 (N_min^2 - 4 z)^(-3/2)"""
     weak, smallest = sp.symbols("z n", positive=True)
     root = most_bad_clients(weak, smallest)
     curvature = 2 / sp.sqrt(smallest**2 - 4 * weak) ** 3
     return root.subs(weak, 0) == 0 and same(root.diff(weak, 2), curvature)
 
 
+@PROOF.step("imaginary", Basis.REFUTED)
 def _root_can_be_imaginary() -> bool:
+    """N_min >= sqrt(2 Z) makes ψ(Z) a real number"""
     x = Instance(hanger_on([1, 1, 2, 2]), PRINTED.derived, exact=True)
     return bool(x.N_min**2 >= 2 * x.Z) and not most_bad_clients(x.Z, x.N_min).is_real
 
@@ -151,24 +163,7 @@ LEMMA_2_CLIENTS = Claim(
     book_says=HOLDS_WITH_ASSUMPTIONS,
     printed=PRINTED,
     repairs=(REPAIRED, ANY_SIZE),
-    steps=(
-        Step(
-            "components",
-            "z_k >= x_k (N_k - x_k) and z_k >= x_k N_k / 2",
-            Basis.TESTED,
-            _components_force_weak_edges,
-        ),
-        Step("root", "ψ(z) (N_min - ψ(z)) = z", Basis.EVERY_N, _root_inverts_the_parabola),
-        Step(
-            "convex", "ψ(0) = 0 and ψ'' = 2 (N_min^2 - 4 z)^(-3/2)", Basis.EVERY_N, _root_is_convex
-        ),
-        Step(
-            "imaginary",
-            "N_min >= sqrt(2 Z) makes ψ(Z) a real number",
-            Basis.REFUTED,
-            _root_can_be_imaginary,
-        ),
-    ),
+    steps=PROOF.steps,
     witnesses=(
         Witness(
             "the twins called bad, the hanger-on good",

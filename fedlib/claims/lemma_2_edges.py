@@ -26,8 +26,8 @@ from fedlib.claims.statement import (
     Claim,
     Input,
     Instance,
+    Proof,
     Statement,
-    Step,
     Witness,
 )
 
@@ -108,7 +108,12 @@ EQUAL_GROUPS = replace(
 )
 
 
+PROOF = Proof()
+
+
+@PROOF.step("by-groups", Basis.SMALL_N)
 def _modularity_by_groups() -> bool:
+    """Q = W_in / W - sum of (v_k / 2W)^2"""
     graph = symbolic_graph(3)
     total, matrix = graph.sum() / 2, exact_modularity_matrix(graph)
     for labels in all_partitions(3):
@@ -123,12 +128,17 @@ def _modularity_by_groups() -> bool:
     return True
 
 
+@PROOF.step("cauchy", Basis.SMALL_N)
 def _squares_are_least_when_equal() -> bool:
+    """sum of v_k^2 - (sum of v_k)^2 / K is a sum of squares"""
     parts = [np.array(sp.symbols(f"v:{k}")) for k in range(1, 7)]
     return all(same(v @ v - v.sum() ** 2 / len(v), sum((v - v.sum() / len(v)) ** 2)) for v in parts)
 
 
+@PROOF.step("cap", Basis.TESTED)
 def _weight_inside_is_capped() -> bool:
+    """W_in <= T / 2 + Z / N + (E - Z)"""
+
     def sides(x: Instance) -> tuple[float, float]:
         return x.U[x.together].sum() / 2, x.U.trace() / 2 + x.Z / x.N + (x.pairs - x.Z)
 
@@ -137,24 +147,32 @@ def _weight_inside_is_capped() -> bool:
     ).survived
 
 
+@PROOF.step("solve", Basis.EVERY_N)
 def _solve_for_weak_edges() -> bool:
+    """the two bounds on W_in give the bound on Z"""
     n, k, weak, squares, trace, total, q = sp.symbols("N K Z S T W Q")
     spare = trace / 2 + weak / n + ((squares - n) / 2 - weak) - total * (q + 1 / k)
     bound = n / (2 * (n - 1)) * (squares - n + trace - 2 * total * (q + 1 / k))
     return same(spare, (n - 1) / n * (bound - weak))
 
 
+@PROOF.step("loops", Basis.REFUTED)
 def _loops_are_left_out() -> bool:
+    """with loops, W (Q + 1/K) <= Z / N + (E - Z)"""
     x = Instance(two_strangers(), GRAPH, exact=True)
     return below(x.Z / x.N + (x.pairs - x.Z), x.W * (x.Q + 1 / x.K))
 
 
+@PROOF.step("reversed", Basis.REFUTED)
 def _squares_are_reversed() -> bool:
+    """sum of N_k^2 <= N^2 / K"""
     sizes = exactly(np.bincount(faint_groups()["labels"]))
     return below(sizes.sum() ** 2 / len(sizes), sizes @ sizes)
 
 
+@PROOF.step("kappa", Basis.REFUTED)
 def _kappa_becomes_opt() -> bool:
+    """κ OPT + κ = (κ + 1) OPT; they differ by OPT - κ"""
     kappa, best, k = sp.symbols("kappa OPT K")
     before, after = kappa * best + kappa - 1 + 1 / k, (kappa + 1) * best - (k - 1) / k
     return same(after - before, best - kappa)
@@ -167,40 +185,7 @@ LEMMA_2_EDGES = Claim(
     book_says=FAILS_AS_PRINTED,
     printed=PRINTED,
     repairs=(REPAIRED, EQUAL_GROUPS),
-    steps=(
-        Step(
-            "by-groups",
-            "Q = W_in / W - sum of (v_k / 2W)^2",
-            Basis.SMALL_N,
-            _modularity_by_groups,
-        ),
-        Step(
-            "cauchy",
-            "sum of v_k^2 - (sum of v_k)^2 / K is a sum of squares",
-            Basis.SMALL_N,
-            _squares_are_least_when_equal,
-        ),
-        Step("cap", "W_in <= T / 2 + Z / N + (E - Z)", Basis.TESTED, _weight_inside_is_capped),
-        Step(
-            "solve",
-            "the two bounds on W_in give the bound on Z",
-            Basis.EVERY_N,
-            _solve_for_weak_edges,
-        ),
-        Step(
-            "loops",
-            "with loops, W (Q + 1/K) <= Z / N + (E - Z)",
-            Basis.REFUTED,
-            _loops_are_left_out,
-        ),
-        Step("reversed", "sum of N_k^2 <= N^2 / K", Basis.REFUTED, _squares_are_reversed),
-        Step(
-            "kappa",
-            "κ OPT + κ = (κ + 1) OPT; they differ by OPT - κ",
-            Basis.REFUTED,
-            _kappa_becomes_opt,
-        ),
-    ),
+    steps=PROOF.steps,
     witnesses=(
         Witness("2 strangers, loops kept", two_strangers(), sides=(0, "-383/500")),
         Witness(

@@ -19,8 +19,8 @@ from fedlib.claims.statement import (
     Formula,
     Input,
     Instance,
+    Proof,
     Statement,
-    Step,
     Witness,
 )
 from fedlib.grouping.kmedian import l1_distances, local_search
@@ -134,77 +134,6 @@ def _draw_fractional(draw: Draws) -> dict[str, Any]:
     return {"alpha": alpha, **draw_constants(draw, draw.log_uniform(0.5, 2.5), len(alpha))}
 
 
-def _local_search_is_within_five() -> bool:
-    def sides(alpha: Any) -> tuple[float, float]:
-        apart = l1_distances(alpha)
-        _, cost = local_search(apart, 2, np.random.default_rng(0))
-        return cost, 5 * survey(apart, 2, nearest_only=True).optimum
-
-    return hunt(sides, lambda draw: {"alpha": _draw_vectors(draw)}, trials=30, climbs=15).survived
-
-
-def _thresholds() -> bool:
-    gamma, eps, t, beta, n, mean = sp.symbols("gamma eps t beta N d", positive=True)
-    least, most = (gamma * estimate / (beta * t * eps) for estimate in (mean, beta * mean))
-    return same(n * mean / least, beta * t * eps * n / gamma) and same(
-        2 * eps * n * (t * most / 2), gamma * n * mean
-    )
-
-
-def _few_are_far() -> bool:
-    def sides(alpha: Any, radius: float) -> tuple[float, float]:
-        apart = l1_distances(alpha)
-        best = survey(apart, 2, nearest_only=True)
-        return (apart[best.centres].min(axis=0) >= radius).sum(), best.optimum / radius
-
-    def draw(draw: Draws) -> dict[str, Any]:
-        return {"alpha": _draw_vectors(draw), "radius": draw.log_uniform(0.01, 2)}
-
-    return hunt(sides, draw, trials=40, climbs=45).survived
-
-
-def _movers_are_misplaced() -> bool:
-    # No geometry here, so there can be far more clusters than an enumeration could price.
-    def sides(home: Any, second: Any, torn: Any) -> tuple[float, float]:
-        count = (torn.sum() + 5) // 6  # the greatest e with more than 6 (e − 1) torn
-        movers = choose_movers(home, second, torn, count)
-        overlap = np.diag(np.bincount(home))
-        np.add.at(overlap, (home[movers], home[movers]), -1)
-        np.add.at(overlap, (home[movers], second[movers]), 1)
-        return count, len(home) - overlap[linear_sum_assignment(-overlap)].sum()
-
-    def draw(draw: Draws) -> dict[str, Any]:
-        k = draw.integer(3, 16)
-        home = np.repeat(np.arange(k), draw.integer(1, draw.choice((1, 2, 4)), k))
-        second = (home + 2 * draw.integer(0, 1, len(home)) - 1) % k  # neighbours often trade
-        return {"home": home, "second": second, "torn": draw.uniform(size=len(home)) < 0.9}
-
-    return hunt(sides, draw, lambda torn, **_: torn.any(), trials=150, climbs=0).survived
-
-
-def _torn_clients_make_a_rival() -> bool:
-    def sides(alpha: Any, k: int, moved: int) -> tuple[float, float]:
-        apart = l1_distances(alpha)
-        best = survey(apart, k)
-        first, second = np.sort(apart[best.centres], axis=0)[:2]
-        margin = np.sort(second - first)[6 * (moved - 1)]  # more than 6 (e − 1) are this torn
-        return best.cheapest_beyond(moved), best.optimum + moved * margin
-
-    def draw(draw: Draws) -> dict[str, Any]:
-        alpha = np.diff(np.sort(draw.uniform(size=(7, 2))), prepend=0, append=1)
-        return {"alpha": alpha, "k": draw.integer(2, 3), "moved": draw.integer(1, 2)}
-
-    def distinct(alpha: Any, k: int, moved: int) -> bool:
-        return len(np.unique(alpha, axis=0)) >= k
-
-    return hunt(sides, draw, distinct, trials=40, climbs=30).survived
-
-
-def _repair_implies_printed() -> bool:
-    gamma, t, beta = sp.symbols("gamma t beta", positive=True)
-    return same((6 + t / gamma) * beta - (6 + beta * t / gamma), 6 * (beta - 1))
-
-
 def _crowds(*crowds: tuple[int, list[Any]]) -> list[list[Any]]:
     return [vector for copies, vector in crowds for _ in range(copies)]
 
@@ -226,63 +155,119 @@ PRINTED = Statement(
     climbs=75,
 )
 
+REPAIRED = replace(
+    PRINTED,
+    name="repaired",
+    text="bad clients < (6 + beta t / gamma) eps N",
+    hypotheses={
+        **HYPOTHESES,
+        POSITIVE_COST: COMPLETIONS[POSITIVE_COST],
+        "eps N >= 1/2": lambda x: at_most(1, 2 * x.allowed),
+        ALL_PARTITIONS: COMPLETIONS[ALL_PARTITIONS],
+    },
+    completions={},
+    sides=lambda x: (int(x.bad.sum()), (6 + x.beta * x.t / x.gamma) * x.allowed),
+    draw=_draw_fractional,
+)
+
+PROOF = Proof()
+
+
+@PROOF.step("local-search", Basis.CITED)
+def _local_search_is_within_five() -> bool:
+    """centres that no single swap improves cost at most 5 OPT (Arya et al., 2004)"""
+
+    def sides(alpha: Any) -> tuple[float, float]:
+        apart = l1_distances(alpha)
+        _, cost = local_search(apart, 2, np.random.default_rng(0))
+        return cost, 5 * survey(apart, 2, nearest_only=True).optimum
+
+    return hunt(sides, lambda draw: {"alpha": _draw_vectors(draw)}, trials=30, climbs=15).survived
+
+
+@PROOF.step("thresholds", Basis.EVERY_N)
+def _thresholds() -> bool:
+    """OPT / d̂* = βtεN/γ at the least d̂*, and 2εN · t d̂*/2 = γ OPT at the greatest"""
+    gamma, eps, t, beta, n, mean = sp.symbols("gamma eps t beta N d", positive=True)
+    least, most = (gamma * estimate / (beta * t * eps) for estimate in (mean, beta * mean))
+    return same(n * mean / least, beta * t * eps * n / gamma) and same(
+        2 * eps * n * (t * most / 2), gamma * n * mean
+    )
+
+
+@PROOF.step("far", Basis.TESTED)
+def _few_are_far() -> bool:
+    """at most OPT / r clients are r or more from a centre"""
+
+    def sides(alpha: Any, radius: float) -> tuple[float, float]:
+        apart = l1_distances(alpha)
+        best = survey(apart, 2, nearest_only=True)
+        return (apart[best.centres].min(axis=0) >= radius).sum(), best.optimum / radius
+
+    def draw(draw: Draws) -> dict[str, Any]:
+        return {"alpha": _draw_vectors(draw), "radius": draw.log_uniform(0.01, 2)}
+
+    return hunt(sides, draw, trials=40, climbs=45).survived
+
+
+@PROOF.step("movers", Basis.TESTED)
+def _movers_are_misplaced() -> bool:
+    """in either case the e chosen clients are all misplaced, under the best pairing"""
+
+    # No geometry here, so there can be far more clusters than an enumeration could price.
+    def sides(home: Any, second: Any, torn: Any) -> tuple[float, float]:
+        count = (torn.sum() + 5) // 6  # the greatest e with more than 6 (e − 1) torn
+        movers = choose_movers(home, second, torn, count)
+        overlap = np.diag(np.bincount(home))
+        np.add.at(overlap, (home[movers], home[movers]), -1)
+        np.add.at(overlap, (home[movers], second[movers]), 1)
+        return count, len(home) - overlap[linear_sum_assignment(-overlap)].sum()
+
+    def draw(draw: Draws) -> dict[str, Any]:
+        k = draw.integer(3, 16)
+        home = np.repeat(np.arange(k), draw.integer(1, draw.choice((1, 2, 4)), k))
+        second = (home + 2 * draw.integer(0, 1, len(home)) - 1) % k  # neighbours often trade
+        return {"home": home, "second": second, "torn": draw.uniform(size=len(home)) < 0.9}
+
+    return hunt(sides, draw, lambda torn, **_: torn.any(), trials=150, climbs=0).survived
+
+
+@PROOF.step("torn", Basis.TESTED)
+def _torn_clients_make_a_rival() -> bool:
+    """if more than 6 (e − 1) clients have margins ≤ w, misplacing e costs ≤ OPT + e w"""
+
+    def sides(alpha: Any, k: int, moved: int) -> tuple[float, float]:
+        apart = l1_distances(alpha)
+        best = survey(apart, k)
+        first, second = np.sort(apart[best.centres], axis=0)[:2]
+        margin = np.sort(second - first)[6 * (moved - 1)]  # more than 6 (e − 1) are this torn
+        return best.cheapest_beyond(moved), best.optimum + moved * margin
+
+    def draw(draw: Draws) -> dict[str, Any]:
+        alpha = np.diff(np.sort(draw.uniform(size=(7, 2))), prepend=0, append=1)
+        return {"alpha": alpha, "k": draw.integer(2, 3), "moved": draw.integer(1, 2)}
+
+    def distinct(alpha: Any, k: int, moved: int) -> bool:
+        return len(np.unique(alpha, axis=0)) >= k
+
+    return hunt(sides, draw, distinct, trials=40, climbs=30).survived
+
+
+@PROOF.step("implies-printed", Basis.EVERY_N)
+def _repair_implies_printed() -> bool:
+    """the printed factor exceeds ours by 6 (β − 1)"""
+    gamma, t, beta = sp.symbols("gamma t beta", positive=True)
+    return same((6 + t / gamma) * beta - (6 + beta * t / gamma), 6 * (beta - 1))
+
+
 LEMMA_3 = Claim(
     id="lemma-3",
     title="Bad clients under stability",
     chapter="theorem-4",
     book_says=HOLDS_WITH_ASSUMPTIONS,
     printed=PRINTED,
-    repairs=(
-        replace(
-            PRINTED,
-            name="repaired",
-            text="bad clients < (6 + beta t / gamma) eps N",
-            hypotheses={
-                **HYPOTHESES,
-                POSITIVE_COST: COMPLETIONS[POSITIVE_COST],
-                "eps N >= 1/2": lambda x: at_most(1, 2 * x.allowed),
-                ALL_PARTITIONS: COMPLETIONS[ALL_PARTITIONS],
-            },
-            completions={},
-            sides=lambda x: (int(x.bad.sum()), (6 + x.beta * x.t / x.gamma) * x.allowed),
-            draw=_draw_fractional,
-        ),
-    ),
-    steps=(
-        Step(
-            "local-search",
-            "centres that no single swap improves cost at most 5 OPT (Arya et al., 2004)",
-            Basis.CITED,
-            _local_search_is_within_five,
-        ),
-        Step(
-            "thresholds",
-            "OPT / d̂* = βtεN/γ at the least d̂*, and 2εN · t d̂*/2 = γ OPT at the greatest",
-            Basis.EVERY_N,
-            _thresholds,
-        ),
-        Step(
-            "far", "at most OPT / r clients are r or more from a centre", Basis.TESTED, _few_are_far
-        ),
-        Step(
-            "movers",
-            "in either case the e chosen clients are all misplaced, under the best pairing",
-            Basis.TESTED,
-            _movers_are_misplaced,
-        ),
-        Step(
-            "torn",
-            "if more than 6 (e − 1) clients have margins ≤ w, misplacing e costs ≤ OPT + e w",
-            Basis.TESTED,
-            _torn_clients_make_a_rival,
-        ),
-        Step(
-            "implies-printed",
-            "the printed factor exceeds ours by 6 (β − 1)",
-            Basis.EVERY_N,
-            _repair_implies_printed,
-        ),
-    ),
+    repairs=(REPAIRED,),
+    steps=PROOF.steps,
     witnesses=(
         Witness(
             "two perfect clusters",

@@ -15,7 +15,7 @@ from fedlib.claims.graphs import (
     exact_modularity_matrix,
     symbolic_graph,
 )
-from fedlib.claims.statement import HOLDS, Basis, Claim, Input, Instance, Statement, Step
+from fedlib.claims.statement import HOLDS, Basis, Claim, Input, Instance, Proof, Statement
 
 
 def _sides(x: Instance) -> tuple[Any, Any]:
@@ -29,12 +29,31 @@ def _draw(draw: Draws) -> dict[str, Any]:
     return {"alpha": alpha, "vectors": draw.uniform(-1, 1, (len(alpha), 3))}
 
 
+PRINTED = Statement(
+    name="printed",
+    text="the relaxed modularity + P == the shifted objective",
+    inputs={**WEIGHTS, "vectors": Input("row i is client i's vector", "N r")},
+    hypotheses=ON_SIMPLEX,
+    derived=GRAPH,
+    sides=_sides,
+    relation="==",
+    draw=_draw,
+    informative=lambda x, rhs: x.P > 1e-9,
+)
+
+PROOF = Proof()
+
+
+@PROOF.step("sum-zero", Basis.SMALL_N)
 def _entries_sum_to_zero() -> bool:
+    """the entries of B sum to 0"""
     matrices = [exact_modularity_matrix(symbolic_graph(n)) for n in (2, 3, 4)]
     return all(sp.cancel(sp.together(matrix.sum())) == 0 for matrix in matrices)
 
 
+@PROOF.step("shift", Basis.EVERY_N)
 def _shift_one_term() -> bool:
+    """b x + (-b) = -b (1 - x)"""
     entry, product = sp.symbols("b x")
     return same(entry * product + (-entry), -entry * (1 - product))
 
@@ -45,19 +64,6 @@ LEMMA_4 = Claim(
     chapter="lemma-1",
     book_says=HOLDS,
     reconstructed=False,
-    printed=Statement(
-        name="printed",
-        text="the relaxed modularity + P == the shifted objective",
-        inputs={**WEIGHTS, "vectors": Input("row i is client i's vector", "N r")},
-        hypotheses=ON_SIMPLEX,
-        derived=GRAPH,
-        sides=_sides,
-        relation="==",
-        draw=_draw,
-        informative=lambda x, rhs: x.P > 1e-9,
-    ),
-    steps=(
-        Step("sum-zero", "the entries of B sum to 0", Basis.SMALL_N, _entries_sum_to_zero),
-        Step("shift", "b x + (-b) = -b (1 - x)", Basis.EVERY_N, _shift_one_term),
-    ),
+    printed=PRINTED,
+    steps=PROOF.steps,
 )

@@ -1,5 +1,6 @@
 """Lemma 5: two weight vectors with a large inner product are close."""
 
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -16,8 +17,8 @@ from fedlib.claims.statement import (
     Claim,
     Input,
     Instance,
+    Proof,
     Statement,
-    Step,
     Witness,
 )
 
@@ -48,6 +49,37 @@ def _printed_sides(x: Instance) -> tuple[Any, Any]:
     return _squared_distance(x), (1 - x.tau) ** 2 * n / (n - 1)
 
 
+PRINTED = Statement(
+    name="printed",
+    text="|alpha - beta|_2^2 <= (1 - tau)^2 N / (N - 1)",
+    inputs=INPUTS,
+    derived=DERIVED,
+    hypotheses={
+        "N >= 2": lambda x: len(x.alpha) >= 2,
+        **HYPOTHESES,
+        "tau >= 1/N": lambda x: at_most(1, len(x.alpha) * x.tau),
+    },
+    sides=_printed_sides,
+    draw=_draw_pair,
+    informative=lambda x, rhs: rhs < 2,
+)
+
+REPAIRED = replace(
+    PRINTED,
+    name="repaired",
+    text="|alpha - beta|_2^2 <= 2 (1 - tau)^2",
+    hypotheses=HYPOTHESES,
+    sides=lambda x: (_squared_distance(x), 2 * (1 - x.tau) ** 2),
+)
+
+IN_L1 = replace(
+    REPAIRED,
+    name="l1",
+    text="|alpha - beta|_1 <= 2 (1 - tau)",
+    sides=lambda x: (abs(x.alpha - x.beta).sum(), 2 * (1 - x.tau)),
+)
+
+
 # b and g stand for one entry of beta and of any rival to alpha; X is the sum of the b^2.
 N, X, TAU, B, G = sp.symbols("N x tau b g")
 MULTIPLIER = (2 * X - 2 * TAU) / (N * X - 1)
@@ -59,7 +91,18 @@ def _sum_over_entries(term: sp.Expr) -> sp.Expr:
     return summed(term, {sp.S.One: N, B: 1, B**2: X, G: 1, B * G: TAU, G**2: sp.Symbol("y")})
 
 
+def _two_real_optima() -> dict[str, Any]:
+    distances = exactly([[0, "1/2", 1], ["1/2", 0, 1]])
+    alpha, _ = optimal_weights(distances, exactly([4, 1, 1]), exactly(1))
+    return {"alpha": alpha[0], "beta": alpha[1]}
+
+
+PROOF = Proof()
+
+
+@PROOF.step("stationary-point", Basis.EVERY_N)
 def _stationary_point() -> bool:
+    """the point meets both constraints, at squared distance N (x − τ)² / (Nx − 1)"""
     a = STATIONARY_ENTRY
     return (
         same(-2 * (a - B) + MULTIPLIER - N * MULTIPLIER * B, 0)
@@ -69,31 +112,42 @@ def _stationary_point() -> bool:
     )
 
 
+@PROOF.step("vertex", Basis.EVERY_N)
 def _largest_at_a_vertex() -> bool:
+    """that value grows with x, and is the printed bound at x = 1"""
     value = N * (X - TAU) ** 2 / (N * X - 1)
     slope = N * (X - TAU) * ((N * X - 1) + (N * TAU - 1)) / (N * X - 1) ** 2
     return same(value.diff(X), slope) and same(value.subs(X, 1), (1 - TAU) ** 2 * N / (N - 1))
 
 
+@PROOF.step("nearest-point", Basis.EVERY_N)
 def _is_the_nearest_point() -> bool:
+    """‖α − β‖² = ‖α° − β‖² + ‖α − α°‖² for every α that meets both constraints"""
     a = STATIONARY_ENTRY
     return same(_sum_over_entries((G - B) ** 2 - (a - B) ** 2 - (G - a) ** 2), 0)
 
 
+@PROOF.step("entry-by-entry", Basis.EVERY_N)
 def _entry_by_entry() -> bool:
+    """a + b − 2ab − |a − b| = 2a (1 − b) for a ≤ b"""
     smaller, excess = sp.symbols("smaller excess", nonnegative=True)
     a, b = smaller, smaller + excess
     return same(a + b - 2 * a * b - abs(a - b), 2 * a * (1 - b))
 
 
+@PROOF.step("half-each-way", Basis.TESTED)
 def _half_moves_each_way() -> bool:
+    """‖α − β‖₂² ≤ ‖α − β‖₁² / 2 on the simplex"""
+
     def sides(alpha: np.ndarray, beta: np.ndarray) -> tuple[float, float]:
         return np.square(alpha - beta).sum(), np.abs(alpha - beta).sum() ** 2 / 2
 
     return hunt(sides, _draw_pair, trials=100, climbs=100).survived
 
 
+@PROOF.step("attained", Basis.EVERY_N)
 def _repair_is_attained() -> bool:
+    """this pair attains both bounds; 2 (1 − τ)² is 2 − 2/N times the printed one"""
     alpha, beta = sp.Matrix([1, 0]), sp.Matrix([TAU, 1 - TAU])  # further entries are zero
     distance, printed = (alpha - beta).dot(alpha - beta), (1 - TAU) ** 2 * N / (N - 1)
     slack = sp.Symbol("slack", nonnegative=True)  # 1 − τ, so that sympy knows its sign
@@ -105,92 +159,15 @@ def _repair_is_attained() -> bool:
     )
 
 
-def _two_real_optima() -> dict[str, Any]:
-    distances = exactly([[0, "1/2", 1], ["1/2", 0, 1]])
-    alpha, _ = optimal_weights(distances, exactly([4, 1, 1]), exactly(1))
-    return {"alpha": alpha[0], "beta": alpha[1]}
-
-
 LEMMA_5 = Claim(
     id="lemma-5",
     title="Inner product bounds distance",
     chapter="theorem-3",
     book_says=FAILS_AS_PRINTED,
     reconstructed=False,
-    printed=Statement(
-        name="printed",
-        text="|alpha - beta|_2^2 <= (1 - tau)^2 N / (N - 1)",
-        inputs=INPUTS,
-        derived=DERIVED,
-        hypotheses={
-            "N >= 2": lambda x: len(x.alpha) >= 2,
-            **HYPOTHESES,
-            "tau >= 1/N": lambda x: at_most(1, len(x.alpha) * x.tau),
-        },
-        sides=_printed_sides,
-        draw=_draw_pair,
-        informative=lambda x, rhs: rhs < 2,
-    ),
-    repairs=(
-        Statement(
-            name="repaired",
-            text="|alpha - beta|_2^2 <= 2 (1 - tau)^2",
-            inputs=INPUTS,
-            derived=DERIVED,
-            hypotheses=HYPOTHESES,
-            sides=lambda x: (_squared_distance(x), 2 * (1 - x.tau) ** 2),
-            draw=_draw_pair,
-            informative=lambda x, rhs: rhs < 2,
-        ),
-        Statement(
-            name="l1",
-            text="|alpha - beta|_1 <= 2 (1 - tau)",
-            inputs=INPUTS,
-            derived=DERIVED,
-            hypotheses=HYPOTHESES,
-            sides=lambda x: (abs(x.alpha - x.beta).sum(), 2 * (1 - x.tau)),
-            draw=_draw_pair,
-            informative=lambda x, rhs: rhs < 2,
-        ),
-    ),
-    steps=(
-        Step(
-            "stationary-point",
-            "the point meets both constraints, at squared distance N (x − τ)² / (Nx − 1)",
-            Basis.EVERY_N,
-            _stationary_point,
-        ),
-        Step(
-            "vertex",
-            "that value grows with x, and is the printed bound at x = 1",
-            Basis.EVERY_N,
-            _largest_at_a_vertex,
-        ),
-        Step(
-            "nearest-point",
-            "‖α − β‖² = ‖α° − β‖² + ‖α − α°‖² for every α that meets both constraints",
-            Basis.EVERY_N,
-            _is_the_nearest_point,
-        ),
-        Step(
-            "entry-by-entry",
-            "a + b − 2ab − |a − b| = 2a (1 − b) for a ≤ b",
-            Basis.EVERY_N,
-            _entry_by_entry,
-        ),
-        Step(
-            "half-each-way",
-            "‖α − β‖₂² ≤ ‖α − β‖₁² / 2 on the simplex",
-            Basis.TESTED,
-            _half_moves_each_way,
-        ),
-        Step(
-            "attained",
-            "this pair attains both bounds; 2 (1 − τ)² is 2 − 2/N times the printed one",
-            Basis.EVERY_N,
-            _repair_is_attained,
-        ),
-    ),
+    printed=PRINTED,
+    repairs=(REPAIRED, IN_L1),
+    steps=PROOF.steps,
     witnesses=(
         Witness(
             "a vertex and a midpoint",

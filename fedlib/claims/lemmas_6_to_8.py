@@ -15,7 +15,7 @@ from fedlib.claims.pairs import (
     total_variation,
 )
 from fedlib.claims.search import hunt
-from fedlib.claims.statement import HOLDS, Basis, Claim, Instance, Statement, Step
+from fedlib.claims.statement import HOLDS, Basis, Claim, Instance, Proof, Statement
 
 MAX_OUTCOMES = 16
 
@@ -30,7 +30,12 @@ def _largest_disagreement(x: Instance) -> Any:
     return np.abs(events).max()
 
 
+PROOF_6 = Proof()
+
+
+@PROOF_6.step("balance", Basis.EVERY_N)
 def _parts_balance() -> bool:
+    """both excesses and ½ Σ |p − q| equal 1 − o"""
     # At each outcome p = low + p_extra and q = low + q_extra, and one of the extras is zero.
     low, p_extra, q_extra, common, p_total, q_total = sp.symbols("low p_extra q_extra o P Q")
     totals = {low: common, p_extra: p_total, q_extra: q_total}
@@ -40,7 +45,10 @@ def _parts_balance() -> bool:
     return all(same(value, 1 - common) for value in (*solved.values(), half_l1))
 
 
+@PROOF_6.step("best-event", Basis.TESTED)
 def _no_event_does_better() -> bool:
+    """no event beats {q ≥ p}"""
+
     def draw_event(draw: Any) -> dict[str, Any]:
         pair = draw_pair(draw)
         return {**pair, "event": draw.integer(0, 1, len(pair["p"]))}
@@ -66,21 +74,25 @@ LEMMA_6 = Claim(
         draw=draw_pair,
         relation="==",
     ),
-    steps=(
-        Step("balance", "both excesses and ½ Σ |p − q| equal 1 − o", Basis.EVERY_N, _parts_balance),
-        Step("best-event", "no event beats {q ≥ p}", Basis.TESTED, _no_event_does_better),
-    ),
+    steps=PROOF_6.steps,
 )
 
 
+PROOF_7 = Proof()
+
+
+@PROOF_7.step("cauchy", Basis.EVERY_N)
 def _cauchy_schwarz() -> bool:
+    """ρ² ≤ o (2 − o), by a sum of squares"""
     # a and b are the roots of min(p, q) and max(p, q) at one outcome.
     a, b, o, affinity = sp.symbols("a b o affinity", positive=True)
     squares = summed((affinity * a - o * b) ** 2, {a**2: o, b**2: 2 - o, a * b: affinity})
     return same(squares / o, o * (2 - o) - affinity**2)
 
 
+@PROOF_7.step("drop-square", Basis.EVERY_N)
 def _drop_the_square() -> bool:
+    """o (2 − o) ≤ 2 o"""
     o = sp.Symbol("o")
     return same(2 * o - o * (2 - o), o**2)
 
@@ -100,25 +112,30 @@ LEMMA_7 = Claim(
         draw=draw_pair,
         informative=lambda x, rhs: rhs > 0,
     ),
-    steps=(
-        Step("cauchy", "ρ² ≤ o (2 − o), by a sum of squares", Basis.EVERY_N, _cauchy_schwarz),
-        Step("drop-square", "o (2 − o) ≤ 2 o", Basis.EVERY_N, _drop_the_square),
-    ),
+    steps=PROOF_7.steps,
 )
 
 
-def _jensen() -> bool:
-    def sides(p: Any, q: Any) -> tuple[float, float]:
-        return np.exp(-kullback_leibler(p, q)), np.sqrt(p * q).sum() ** 2
-
-    return hunt(sides, draw_pair, trials=150, climbs=150).survived
+PROOF_8 = Proof()
 
 
+@PROOF_8.step("exponent", Basis.EVERY_N)
 def _sign_of_the_exponent() -> bool:
+    """2 Σ p log √(q/p) = −KL"""
     p, q, kl = sp.symbols("p q KL", positive=True)
     term = sp.expand_log(2 * p * sp.log(sp.sqrt(q / p)))
     entropy = sp.Symbol("entropy")
     return same(summed(term, {p * sp.log(p): -entropy, p * sp.log(q): -entropy - kl}), -kl)
+
+
+@PROOF_8.step("jensen", Basis.TESTED)
+def _jensen() -> bool:
+    """ρ² ≥ exp(−KL)"""
+
+    def sides(p: Any, q: Any) -> tuple[float, float]:
+        return np.exp(-kullback_leibler(p, q)), np.sqrt(p * q).sum() ** 2
+
+    return hunt(sides, draw_pair, trials=150, climbs=150).survived
 
 
 LEMMA_8 = Claim(
@@ -137,8 +154,5 @@ LEMMA_8 = Claim(
         draw=draw_pair,
         informative=lambda x, rhs: x.kl < np.inf,
     ),
-    steps=(
-        Step("exponent", "2 Σ p log √(q/p) = −KL", Basis.EVERY_N, _sign_of_the_exponent),
-        Step("jensen", "ρ² ≥ exp(−KL)", Basis.TESTED, _jensen),
-    ),
+    steps=PROOF_8.steps,
 )

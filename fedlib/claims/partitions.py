@@ -1,36 +1,23 @@
 """Every partition of a few clients, and the best one, by exhaustion."""
 
 from fractions import Fraction
-from functools import cache
-from math import lcm
 from numbers import Rational
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sympy.utilities.iterables import multiset_partitions
+
+from fedlib.checks import Ints
+from fedlib.claims.arithmetic import in_whole_units
 
 MAX_LISTED = 10
 MAX_SEARCHED = 13
 
 
-@cache
-def all_partitions(n: int, max_groups: int | None = None) -> NDArray[np.int8]:
-    """List each partition of ``n`` clients once.
+def all_partitions(n: int, max_groups: int | None = None) -> Ints:
+    """The labels of each partition of ``n`` clients into at most ``max_groups``, one in each row.
 
-    Parameters
-    ----------
-    n : int
-        The number of clients, from 1 to 10.
-    max_groups : int, optional
-        Leave out partitions with more groups than this.
-
-    Returns
-    -------
-    ndarray of shape (partitions, n)
-        Read-only labels. Groups are numbered in order of first appearance.
-
-    Examples
-    --------
     >>> all_partitions(3, max_groups=2).tolist()
     [[0, 0, 0], [0, 0, 1], [0, 1, 0], [0, 1, 1]]
     """
@@ -38,16 +25,15 @@ def all_partitions(n: int, max_groups: int | None = None) -> NDArray[np.int8]:
         raise ValueError(f"partitions are listed for 1 to {MAX_LISTED} clients, not {n}")
     if max_groups is not None and max_groups < 1:
         raise ValueError(f"max_groups must be at least 1, not {max_groups}")
-    choices = np.arange(min(n, max_groups or n), dtype=np.int8)
-    labels = np.zeros((1, 1), dtype=np.int8)
-    for _ in range(n - 1):
-        parent, choice = np.nonzero(choices <= labels.max(axis=1, keepdims=True) + 1)
-        labels = np.column_stack([labels[parent], choices[choice]])
-    labels.flags.writeable = False
-    return labels
+    rows = [
+        [next(k for k, group in enumerate(groups) if i in group) for i in range(n)]
+        for groups in multiset_partitions(n)
+        if len(groups) <= (max_groups or n)
+    ]
+    return np.array(rows)
 
 
-def best_partition(scores: NDArray[Any]) -> tuple[Any, NDArray[np.intp]]:
+def best_partition(scores: NDArray[Any]) -> tuple[Any, Ints]:
     """Maximise the sum of ``scores[i, j]`` over the pairs that share a group.
 
     With a modularity matrix this is the best modularity. The search visits each pair of a set
@@ -72,9 +58,8 @@ def best_partition(scores: NDArray[Any]) -> tuple[Any, NDArray[np.intp]]:
     if not 1 <= n <= MAX_SEARCHED:
         raise ValueError(f"the best partition is found for 1 to {MAX_SEARCHED} clients, not {n}")
     exact = all(isinstance(score, Rational) for score in scores.flat)
-    if exact:  # Whole numbers add many times faster than fractions.
-        scale = lcm(*(score.denominator for score in scores.flat))
-        scores = np.array([[int(score * scale) for score in row] for row in scores], dtype=object)
+    if exact:
+        scores, scale = in_whole_units(scores)
 
     value, first_group = _best_of_each_set(_score_of_each_set(scores))
     labels = np.zeros(n, dtype=np.intp)

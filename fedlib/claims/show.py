@@ -1,7 +1,6 @@
 """Checks and tables for the chapters. Each runs what it shows, and raises if the book is wrong."""
 
 import inspect
-import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
@@ -10,9 +9,8 @@ from typing import Any
 import pandas as pd
 
 from fedlib.claims import attack, find, form
-from fedlib.claims.ledger import Entry, examine
+from fedlib.claims.ledger import Entry, examine, search_fault
 from fedlib.claims.search import Search
-from fedlib.claims.statement import FAILS_AS_PRINTED
 
 # By default pandas would cut the name of an assumption short.
 pd.set_option("display.max_colwidth", None)
@@ -51,7 +49,8 @@ def step(claim_id: str, name: str) -> CheckedStep:
         return CheckedStep(mark, chosen.text, "")
     if not chosen.check():
         raise AssertionError(f"{claim_id}: step {name!r} does not check")
-    return CheckedStep(f"✓ {mark}", chosen.text, textwrap.dedent(inspect.getsource(chosen.check)))
+    _decorator, _, source = inspect.getsource(chosen.check).partition("\n")
+    return CheckedStep(f"✓ {mark}", chosen.text, source)
 
 
 def witnesses(claim_id: str) -> pd.DataFrame:
@@ -71,11 +70,10 @@ def searches(claim_id: str, *names: str) -> pd.DataFrame:
     """Attack the named forms of a claim, or all of them, and count what the search met."""
     claim = find(claim_id)
     rows = {}
-    for statement in [form(claim_id, name) for name in names] or [claim.printed, *claim.repairs]:
+    for statement in [form(claim_id, name) for name in names] or claim.forms:
         search = attack(statement)
-        may_fail = statement is claim.printed and claim.book_says == FAILS_AS_PRINTED
-        if search.violations and not may_fail:
-            raise AssertionError(f"{claim_id}: the {statement.name} form fails at {search.worst}")
+        if fault := search_fault(claim, statement.name, search):
+            raise AssertionError(f"{claim_id}: {fault}")
         rows[statement.name] = _counts(search)
     return pd.DataFrame.from_dict(rows, orient="index")
 

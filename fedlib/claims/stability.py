@@ -8,7 +8,7 @@ few distinct vectors stay within reach.
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, combinations_with_replacement, compress, permutations
-from math import comb, factorial, inf, lcm, prod
+from math import comb, factorial, inf, prod
 from numbers import Rational
 from typing import Any
 
@@ -16,7 +16,8 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from fedlib.claims.arithmetic import below, compare
+from fedlib.checks import Bools, Ints
+from fedlib.claims.arithmetic import below, compare, in_whole_units
 
 MAX_COMPARISONS = 500_000
 
@@ -39,8 +40,8 @@ class Landscape:
     """
 
     optimum: Any
-    centres: NDArray[np.intp]
-    labels: NDArray[np.intp]
+    centres: Ints
+    labels: Ints
     cheapest: dict[int, Any]
 
     def cheapest_beyond(self, misplaced: Any) -> Any:
@@ -105,9 +106,7 @@ def survey(apart: NDArray[Any], k: int, nearest_only: bool = False) -> Landscape
     return Landscape(cheapest[0], first[centres], home[kind], cheapest)
 
 
-def choose_movers(
-    home: NDArray[np.intp], second: NDArray[np.intp], torn: NDArray[np.bool_], count: int
-) -> list[int]:
+def choose_movers(home: Ints, second: Ints, torn: Bools, count: int) -> list[int]:
     """Torn clients that are all misplaced once they move, chosen as in the proof of Lemma 3.
 
     Parameters
@@ -141,13 +140,12 @@ def _whole_numbers(between: NDArray[Any], n_clients: int) -> tuple[NDArray[Any],
         return between, 1
     if not all(isinstance(x, Rational) for x in between.flat):
         raise ValueError("deciding stability exactly needs rational weights; use floats for these")
-    scale = lcm(*(x.denominator for x in between.flat))
-    whole = np.array([[int(x * scale) for x in row] for row in between], dtype=object)
+    whole, scale = in_whole_units(between)
     fits = whole.max() * n_clients < 2**62
     return whole.astype(np.int64) if fits else whole, sp.Rational(1, scale)
 
 
-def _count_tables(copies: tuple[int, ...], k: int) -> NDArray[np.intp]:
+def _count_tables(copies: tuple[int, ...], k: int) -> Ints:
     """Entry ``[p, g, v]``: the copies of vector ``v`` that partition ``p`` puts in group ``g``."""
     splits = [_splits(n, k) for n in copies]
     picks = np.indices([len(ways) for ways in splits]).reshape(len(splits), -1)
@@ -155,7 +153,7 @@ def _count_tables(copies: tuple[int, ...], k: int) -> NDArray[np.intp]:
 
 
 @cache
-def _splits(n: int, k: int) -> NDArray[np.intp]:
+def _splits(n: int, k: int) -> Ints:
     """Each way to deal ``n`` identical clients into ``k`` groups."""
     cuts = np.array(list(combinations_with_replacement(range(n + 1), k - 1)))
     return np.diff(cuts, prepend=0, append=n)

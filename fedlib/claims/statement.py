@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-if TYPE_CHECKING:
-    from fedlib.claims.draws import Draws
+from fedlib.claims.arithmetic import exactly
+from fedlib.claims.draws import Draws
 
 HOLDS = "holds"
 HOLDS_WITH_ASSUMPTIONS = "holds with assumptions"
@@ -48,6 +49,12 @@ class Instance:
     ) -> None:
         self.__dict__.update(values, _derived=derived, exact=exact)
 
+    def number(self, value: Any) -> Any:
+        """A count or a constant in this instance's arithmetic, so that dividing it stays exact."""
+        if self.exact:
+            return exactly(value)
+        return value if isinstance(value, int) else float(value)
+
     def __getattr__(self, name: str) -> Any:
         if name not in self.__dict__.get("_derived", ()):
             raise AttributeError(name)
@@ -56,6 +63,7 @@ class Instance:
 
 
 Formula = Callable[[Instance], Any]
+Check = Callable[[], Any]
 
 
 @dataclass(frozen=True)
@@ -122,11 +130,31 @@ class Step:
     name: str
     text: str
     basis: Basis
-    check: Callable[[], Any] | None = None
+    check: Check | None = None
 
     def __post_init__(self) -> None:
         if self.check is None and self.basis is not Basis.CITED:
             raise ValueError(f"step {self.name!r} is not cited, so it needs a check")
+
+
+class Proof:
+    """Collects a proof's steps, so that each is stated once, above the code that checks it."""
+
+    def __init__(self) -> None:
+        self.steps: tuple[Step, ...] = ()
+
+    def step(self, name: str, basis: Basis) -> Callable[[Check], Check]:
+        """Add the decorated check as the next step. Its docstring is the step's text."""
+
+        def add(check: Check) -> Check:
+            self.steps += (Step(name, inspect.getdoc(check) or "", basis, check),)
+            return check
+
+        return add
+
+    def cite(self, name: str, text: str) -> None:
+        """Add a step that rests on a source and has no check."""
+        self.steps += (Step(name, text, Basis.CITED),)
 
 
 @dataclass(frozen=True)
@@ -199,3 +227,8 @@ class Claim:
     repairs: tuple[Statement, ...] = ()
     witnesses: tuple[Witness | Family, ...] = ()
     reconstructed: bool = True
+
+    @property
+    def forms(self) -> tuple[Statement, ...]:
+        """The printed form, then the repairs."""
+        return self.printed, *self.repairs

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from fedlib.bounds import excess_risk_bound
-from fedlib.claims.arithmetic import exactly, log, on_simplex, sqrt
+from fedlib.claims.arithmetic import log, on_simplex, sqrt
 from fedlib.claims.draws import Draws
 from fedlib.claims.optimum import objective, sampling_error
 from fedlib.claims.statement import (
@@ -26,7 +26,7 @@ from fedlib.claims.statement import (
     Statement,
     Witness,
 )
-from fedlib.claims.theorem_1_steps import STEPS, sharper_lambda
+from fedlib.claims.theorem_1_steps import PROOF, sharper_lambda
 from fedlib.claims.thresholds import Thresholds, weighted_erm
 from fedlib.distances import exact_ipm
 
@@ -87,10 +87,6 @@ def _printed_bound(x: Instance) -> Any:
     return 2 * objective(x.alpha, x.distances, x.sizes, lam)
 
 
-def _constant(value: Fraction) -> Any:
-    return lambda x: exactly(value) if x.exact else float(value)
-
-
 def _draw(draw: Draws) -> dict[str, Any]:
     n, points = draw.integer(1, 3), draw.integer(1, 6)
     return {
@@ -118,11 +114,11 @@ PRINTED = Statement(
         "dimension": Input("D, by default the pseudo-dimension", whole=True),
     },
     derived={
-        "delta": _constant(Fraction(1, 20)),
+        "delta": lambda x: x.number(Fraction(1, 20)),
         "problem": lambda x: "thresholds",
         "cuts": lambda x: np.full(len(x.sizes), x.points // 2),
         "points": lambda x: 50,
-        "noise": _constant(Fraction(1, 5)),
+        "noise": lambda x: x.number(Fraction(1, 5)),
         "dimension": _pseudo_dimension,
         "distances": _distances,
         "runs": lambda x: max(200, ceil(min(10 / x.delta, MAX_CELLS + 1))),
@@ -166,7 +162,7 @@ THEOREM_1 = Claim(
     book_says=HOLDS_WITH_ASSUMPTIONS,
     printed=PRINTED,
     repairs=(SHARPER,),
-    steps=STEPS,
+    steps=PROOF.steps,
     witnesses=(
         Witness(
             "the memoriser, with D = 1",

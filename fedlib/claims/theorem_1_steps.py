@@ -13,7 +13,7 @@ from fedlib.bounds import sampling_error
 from fedlib.claims.arithmetic import log, same, sqrt, summed
 from fedlib.claims.draws import Draws
 from fedlib.claims.search import hunt
-from fedlib.claims.statement import Basis, Step
+from fedlib.claims.statement import Basis, Proof
 from fedlib.claims.thresholds import Thresholds
 from fedlib.distances import exact_ipm
 
@@ -74,84 +74,6 @@ def _signs(rows: int) -> Any:
     return np.array(list(product([-1, 1], repeat=rows)))
 
 
-def _bias() -> bool:
-    def sides(alpha: Any, risks: Any) -> tuple[float, float]:
-        return np.abs(risks[0] - alpha @ risks).max(), alpha @ exact_ipm(risks)[0]
-
-    def draw_risks(draw: Draws) -> dict[str, Any]:
-        return {"alpha": draw.simplex(4), "risks": draw.uniform(size=(4, 3))}
-
-    return hunt(sides, draw_risks, trials=100, climbs=100).survived
-
-
-def _row_weights() -> bool:
-    alpha, m, mu, s, rows, eps = sp.symbols("alpha m mu s M epsilon", positive=True)
-    # The appendix scales each of a client's m rows by M alpha / m, and divides the sum by M.
-    squared_ranges = summed(m * (rows * alpha / m * mu) ** 2, {alpha**2 / m: s**2})
-    return same(2 * rows**2 * eps**2 / squared_ranges, 2 * eps**2 / (mu * s) ** 2)
-
-
-def _hoeffding() -> bool:
-    return hunt(hoeffding_sides, draw_hoeffding, trials=100, climbs=100).survived
-
-
-def _symmetrisation() -> bool:
-    found = hunt(ghost_sides, draw_ghost, trials=50, climbs=50)
-    return found.survived and any(lhs > 0 and rhs < 1 for lhs, rhs in found.history)
-
-
-def _swaps() -> bool:
-    signs = _signs(8)
-
-    def sides(weights: Any, differences: Any, ratio: float) -> tuple[float, float]:
-        eps = ratio * np.linalg.norm(weights)
-        chance = np.mean(np.abs(signs @ (weights * differences)) >= eps / 2)  # all 256 swaps
-        return chance, 2 * np.exp(-(ratio**2) / 8)
-
-    def draw_rows(draw: Draws) -> dict[str, Any]:
-        weights, differences = draw.simplex(8), draw.uniform(-1, 1, 8)
-        return {"weights": weights, "differences": differences, "ratio": draw.uniform(2.4, 5)}
-
-    return hunt(sides, draw_rows, trials=100, climbs=100).survived
-
-
-def _constants() -> bool:
-    eps, mu, s, patterns = sp.symbols("epsilon mu s Pi", positive=True)
-    one_pattern = 2 * sp.exp(-2 * (eps / 2) ** 2 / (2 * mu * s) ** 2)  # ranges are doubled
-    chebyshev = (mu * s) ** 2 / 4 / (eps / 2) ** 2
-    printed = 4 * patterns * sp.exp(-(eps**2) / (8 * (mu * s) ** 2))
-    return same(2 * patterns * one_pattern, printed) and same(
-        chebyshev.subs(eps, sp.sqrt(2) * mu * s), sp.Rational(1, 2)
-    )
-
-
-def _sauer() -> bool:
-    def most_patterns(n: int, dimension: int) -> int:
-        return sum(comb(n, k) for k in range(dimension + 1))
-
-    return all(
-        most_patterns(n, d) <= min(2 * n**d, (n + 1) ** d)
-        and (most_patterns(n, d) > n**d) == (d == 1)
-        for n, d in product(range(2, 60), range(12))
-    )
-
-
-def _solve_for_epsilon() -> bool:
-    mu, s, rows, dimension, delta = sp.symbols("mu s M D delta", positive=True)
-    eps = mu * s * sp.sqrt(8 * (dimension * sp.log(2 * rows) + sp.log(8 / delta)))
-    return same(8 * (2 * rows) ** dimension * sp.exp(-(eps**2) / (8 * (mu * s) ** 2)), delta)
-
-
-def _three_terms() -> bool:
-    def sides(true: Any, empirical: Any) -> tuple[float, float]:
-        return true[empirical.argmin()] - true.min(), 2 * np.abs(true - empirical).max()
-
-    def draw_risks(draw: Draws) -> dict[str, Any]:
-        return {"true": draw.uniform(size=4), "empirical": draw.uniform(size=4)}
-
-    return hunt(sides, draw_risks, trials=100, climbs=100).survived
-
-
 def random_signs_sides(weights: Any, chances: Any, losses: Any) -> tuple[float, float]:
     """The mean of the largest deviation, and its bound by random signs, both by enumeration.
 
@@ -173,23 +95,117 @@ def draw_random_signs(draw: Draws) -> dict[str, Any]:
     return {"weights": weights, "chances": chances, "losses": draw.uniform(size=(2, 3))}
 
 
+PROOF = Proof()
+
+
+@PROOF.step("bias", Basis.TESTED)
+def _bias() -> bool:
+    """the mixture's risk is within α·d of the client's"""
+
+    def sides(alpha: Any, risks: Any) -> tuple[float, float]:
+        return np.abs(risks[0] - alpha @ risks).max(), alpha @ exact_ipm(risks)[0]
+
+    def draw_risks(draw: Draws) -> dict[str, Any]:
+        return {"alpha": draw.simplex(4), "risks": draw.uniform(size=(4, 3))}
+
+    return hunt(sides, draw_risks, trials=100, climbs=100).survived
+
+
+@PROOF.step("row-weights", Basis.EVERY_N)
+def _row_weights() -> bool:
+    """Hoeffding's exponent is 2ε² / (μ s)²"""
+    alpha, m, mu, s, rows, eps = sp.symbols("alpha m mu s M epsilon", positive=True)
+    # The appendix scales each of a client's m rows by M alpha / m, and divides the sum by M.
+    squared_ranges = summed(m * (rows * alpha / m * mu) ** 2, {alpha**2 / m: s**2})
+    return same(2 * rows**2 * eps**2 / squared_ranges, 2 * eps**2 / (mu * s) ** 2)
+
+
+@PROOF.step("hoeffding", Basis.CITED)
+def _hoeffding() -> bool:
+    """Hoeffding's inequality (also tested)"""
+    return hunt(hoeffding_sides, draw_hoeffding, trials=100, climbs=100).survived
+
+
+@PROOF.step("symmetrisation", Basis.TESTED)
+def _symmetrisation() -> bool:
+    """a ghost sample stands in for the mean"""
+    found = hunt(ghost_sides, draw_ghost, trials=50, climbs=50)
+    return found.survived and any(lhs > 0 and rhs < 1 for lhs, rhs in found.history)
+
+
+@PROOF.step("swaps", Basis.TESTED)
+def _swaps() -> bool:
+    """Hoeffding's bound over all swaps of one pattern"""
+    signs = _signs(8)
+
+    def sides(weights: Any, differences: Any, ratio: float) -> tuple[float, float]:
+        eps = ratio * np.linalg.norm(weights)
+        chance = np.mean(np.abs(signs @ (weights * differences)) >= eps / 2)  # all 256 swaps
+        return chance, 2 * np.exp(-(ratio**2) / 8)
+
+    def draw_rows(draw: Draws) -> dict[str, Any]:
+        weights, differences = draw.simplex(8), draw.uniform(-1, 1, 8)
+        return {"weights": weights, "differences": differences, "ratio": draw.uniform(2.4, 5)}
+
+    return hunt(sides, draw_rows, trials=100, climbs=100).survived
+
+
+@PROOF.step("constants", Basis.EVERY_N)
+def _constants() -> bool:
+    """these give the printed 4 and 1/8"""
+    eps, mu, s, patterns = sp.symbols("epsilon mu s Pi", positive=True)
+    one_pattern = 2 * sp.exp(-2 * (eps / 2) ** 2 / (2 * mu * s) ** 2)  # ranges are doubled
+    chebyshev = (mu * s) ** 2 / 4 / (eps / 2) ** 2
+    printed = 4 * patterns * sp.exp(-(eps**2) / (8 * (mu * s) ** 2))
+    return same(2 * patterns * one_pattern, printed) and same(
+        chebyshev.subs(eps, sp.sqrt(2) * mu * s), sp.Rational(1, 2)
+    )
+
+
+@PROOF.step("sauer", Basis.CITED)
+def _sauer() -> bool:
+    """Sauer's lemma (the bounds on its sum are tested)"""
+
+    def most_patterns(n: int, dimension: int) -> int:
+        return sum(comb(n, k) for k in range(dimension + 1))
+
+    return all(
+        most_patterns(n, d) <= min(2 * n**d, (n + 1) ** d)
+        and (most_patterns(n, d) > n**d) == (d == 1)
+        for n, d in product(range(2, 60), range(12))
+    )
+
+
+@PROOF.step("epsilon", Basis.EVERY_N)
+def _solve_for_epsilon() -> bool:
+    """at ε = λ s the chance is δ"""
+    mu, s, rows, dimension, delta = sp.symbols("mu s M D delta", positive=True)
+    eps = mu * s * sp.sqrt(8 * (dimension * sp.log(2 * rows) + sp.log(8 / delta)))
+    return same(8 * (2 * rows) ** dimension * sp.exp(-(eps**2) / (8 * (mu * s) ** 2)), delta)
+
+
+@PROOF.step("erm", Basis.TESTED)
+def _three_terms() -> bool:
+    """ERM loses at most twice the largest error"""
+
+    def sides(true: Any, empirical: Any) -> tuple[float, float]:
+        return true[empirical.argmin()] - true.min(), 2 * np.abs(true - empirical).max()
+
+    def draw_risks(draw: Draws) -> dict[str, Any]:
+        return {"true": draw.uniform(size=4), "empirical": draw.uniform(size=4)}
+
+    return hunt(sides, draw_risks, trials=100, climbs=100).survived
+
+
+@PROOF.step("signs", Basis.TESTED)
 def _random_signs() -> bool:
+    """random signs bound the mean of Φ"""
     return hunt(random_signs_sides, draw_random_signs, trials=100, climbs=100).survived
 
 
-def _one_row_changed() -> bool:
-    def sides(deviations: Any, weight: float, old: Any, new: Any) -> tuple[float, float]:
-        moved = deviations + weight * (old - new)  # hypothesis 0 is the best one
-        return abs(moved.max() - moved[0] - deviations.max() + deviations[0]), 2 * weight
-
-    def draw_change(draw: Draws) -> dict[str, Any]:
-        deviations, (old, new) = draw.uniform(-1, 1, 3), draw.uniform(size=(2, 3))
-        return {"deviations": deviations, "weight": draw.uniform(), "old": old, "new": new}
-
-    return hunt(sides, draw_change, trials=100, climbs=100).survived
-
-
+@PROOF.step("massart", Basis.CITED)
 def _massart() -> bool:
+    """Massart's lemma (also tested)"""
     signs = _signs(6)
 
     def sides(weights: Any, losses: Any) -> tuple[float, float]:
@@ -202,38 +218,36 @@ def _massart() -> bool:
     return hunt(sides, draw_class, trials=100, climbs=100).survived
 
 
+@PROOF.step("one-row", Basis.TESTED)
+def _one_row_changed() -> bool:
+    """one row moves Φ by at most 2 μ w"""
+
+    def sides(deviations: Any, weight: float, old: Any, new: Any) -> tuple[float, float]:
+        moved = deviations + weight * (old - new)  # hypothesis 0 is the best one
+        return abs(moved.max() - moved[0] - deviations.max() + deviations[0]), 2 * weight
+
+    def draw_change(draw: Draws) -> dict[str, Any]:
+        deviations, (old, new) = draw.uniform(-1, 1, 3), draw.uniform(size=(2, 3))
+        return {"deviations": deviations, "weight": draw.uniform(), "old": old, "new": new}
+
+    return hunt(sides, draw_change, trials=100, climbs=100).survived
+
+
+PROOF.cite("mcdiarmid", "McDiarmid's inequality")
+
+
+@PROOF.step("margin", Basis.EVERY_N)
 def _mcdiarmid_constant() -> bool:
+    """its exponent is log(1/δ) at our margin"""
     w, mu, s, log_inverse_delta = sp.symbols("w mu s L", positive=True)
     margin = mu * s * sp.sqrt(2 * log_inverse_delta)
     return same(2 * margin**2 / summed((2 * mu * w) ** 2, {w**2: s**2}), log_inverse_delta)
 
 
+@PROOF.step("implies-printed", Basis.EVERY_N)
 def _sharper_implies_printed() -> bool:
+    """(a + b)² ≤ 2 (a² + b²), with the constants of λ′ and λ"""
     # With a² = D log(M + 1) and b² = log(1 / delta), the printed root is at least sqrt(a² + b²).
     a, b = sp.symbols("a b", positive=True)
     ours, printed = sp.sqrt(2) * (a + b), 2 * sp.sqrt(8 * (a**2 + b**2))
     return same(printed**2 / 8 - ours**2, 2 * (a - b) ** 2)
-
-
-STEPS = (
-    Step("bias", "the mixture's risk is within α·d of the client's", Basis.TESTED, _bias),
-    Step("row-weights", "Hoeffding's exponent is 2ε² / (μ s)²", Basis.EVERY_N, _row_weights),
-    Step("hoeffding", "Hoeffding's inequality (also tested)", Basis.CITED, _hoeffding),
-    Step("symmetrisation", "a ghost sample stands in for the mean", Basis.TESTED, _symmetrisation),
-    Step("swaps", "Hoeffding's bound over all swaps of one pattern", Basis.TESTED, _swaps),
-    Step("constants", "these give the printed 4 and 1/8", Basis.EVERY_N, _constants),
-    Step("sauer", "Sauer's lemma (the bounds on its sum are tested)", Basis.CITED, _sauer),
-    Step("epsilon", "at ε = λ s the chance is δ", Basis.EVERY_N, _solve_for_epsilon),
-    Step("erm", "ERM loses at most twice the largest error", Basis.TESTED, _three_terms),
-    Step("signs", "random signs bound the mean of Φ", Basis.TESTED, _random_signs),
-    Step("massart", "Massart's lemma (also tested)", Basis.CITED, _massart),
-    Step("one-row", "one row moves Φ by at most 2 μ w", Basis.TESTED, _one_row_changed),
-    Step("mcdiarmid", "McDiarmid's inequality", Basis.CITED),
-    Step("margin", "its exponent is log(1/δ) at our margin", Basis.EVERY_N, _mcdiarmid_constant),
-    Step(
-        "implies-printed",
-        "(a + b)² ≤ 2 (a² + b²), with the constants of λ′ and λ",
-        Basis.EVERY_N,
-        _sharper_implies_printed,
-    ),
-)

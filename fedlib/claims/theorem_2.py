@@ -10,7 +10,7 @@ from fedlib.claims.arithmetic import at_most, below, equal, exactly, on_simplex,
 from fedlib.claims.draws import Draws
 from fedlib.claims.optimum import larger_root, objective, optimal_weights
 from fedlib.claims.search import attack, hunt
-from fedlib.claims.statement import HOLDS, Basis, Claim, Input, Instance, Statement, Step
+from fedlib.claims.statement import HOLDS, Basis, Claim, Input, Instance, Proof, Statement
 
 
 def _draw_problem(draw: Draws) -> dict[str, Any]:
@@ -93,7 +93,12 @@ def sorted_rule(distances: Any, sizes: Any, lam: Any, need_level_above: bool = T
     return np.maximum(sizes * (zeta - distances) / (m @ (zeta - d)), 0)
 
 
+PROOF = Proof()
+
+
+@PROOF.step("stationarity", Basis.EVERY_N)
 def _stationarity() -> bool:
+    """the derivative of the Lagrangian"""
     alpha, m, lam, others = sp.symbols("alpha m lambda others", positive=True)
     d, eta, zeta = sp.symbols("d eta zeta")
     s = sp.sqrt(alpha**2 / m + others)  # `others` is the sum over all other clients
@@ -101,14 +106,36 @@ def _stationarity() -> bool:
     return same(sp.diff(lagrangian, alpha), d - eta - zeta + lam * alpha / (m * s))
 
 
+@PROOF.step("level-equation", Basis.EVERY_N)
 def _level_equation() -> bool:
+    """Σ m u² = λ²"""
     m, u, s, lam, total = sp.symbols("m u s lambda total", positive=True)
     alpha = m * s * u / lam
     s_squared = summed(alpha**2 / m, {m * u**2: total})
     return sp.solve(s_squared - s**2, total) == [lam**2]
 
 
+@PROOF.step("sum-of-squares", Basis.EVERY_N)
+def _sum_of_squares() -> bool:
+    """λ s − α·u is a sum of squares"""
+    alpha, m, u, s, lam, alpha_dot_u = sp.symbols("alpha m u s lambda alpha_dot_u", positive=True)
+    totals = {alpha**2 / m: s**2, m * u**2: lam**2, alpha * u: alpha_dot_u}
+    squares = summed(m * (lam * alpha / m - s * u) ** 2, totals)
+    return same(squares / (2 * lam * s), lam * s - alpha_dot_u)
+
+
+@PROOF.step("minimum", Basis.EVERY_N)
+def _minimum() -> bool:
+    """f(α*) = ζ"""
+    m, u, zeta, lam, mass = sp.symbols("m u zeta lambda mass", positive=True)
+    totals = {m * u: mass, m * u**2: lam**2}
+    alpha, d = m * u / mass, zeta - u  # an active client; the others have no weight
+    return same(lam * sp.sqrt(summed(alpha**2 / m, totals)) + summed(alpha * d, totals), zeta)
+
+
+@PROOF.step("quadratic", Basis.EVERY_N)
 def _quadratic() -> bool:
+    """the root and the discriminant"""
     m, d, zeta, lam, rows, mean, var = sp.symbols("m d zeta lambda rows mean var", positive=True)
     totals = {m: rows, m * d: rows * mean, m * d**2: rows * (var + mean**2)}
     equation = summed(m * (zeta - d) ** 2, totals) - lam**2
@@ -117,38 +144,34 @@ def _quadratic() -> bool:
     return same(equation.subs(zeta, root), 0) and same(sp.discriminant(equation, zeta), 4 * printed)
 
 
-def _sum_of_squares() -> bool:
-    alpha, m, u, s, lam, alpha_dot_u = sp.symbols("alpha m u s lambda alpha_dot_u", positive=True)
-    totals = {alpha**2 / m: s**2, m * u**2: lam**2, alpha * u: alpha_dot_u}
-    squares = summed(m * (lam * alpha / m - s * u) ** 2, totals)
-    return same(squares / (2 * lam * s), lam * s - alpha_dot_u)
-
-
-def _minimum() -> bool:
-    m, u, zeta, lam, mass = sp.symbols("m u zeta lambda mass", positive=True)
-    totals = {m * u: mass, m * u**2: lam**2}
-    alpha, d = m * u / mass, zeta - u  # an active client; the others have no weight
-    return same(lam * sp.sqrt(summed(alpha**2 / m, totals)) + summed(alpha * d, totals), zeta)
-
-
+@PROOF.step("sorted-rule", Basis.TESTED)
 def _sorted_rule_is_the_library() -> bool:
+    """the appendix's rule gives the library's weights"""
+
     def difference(**problem: Any) -> tuple[float, float]:
         return np.abs(sorted_rule(**problem) - optimal_weights(**problem)[0]).max(), 1e-9
 
     return hunt(difference, _draw_problem, trials=150, climbs=150).survived
 
 
+@PROOF.step("discriminant-alone", Basis.REFUTED)
 def _discriminant_alone() -> bool:
+    """the first condition alone gives (4, 0); both give (1, 0)"""
     problem = exactly([0, 1]), exactly([1, 1]), exactly("5/7")
     one_condition = sorted_rule(*problem, need_level_above=False)
     return equal(one_condition, [4, 0]) and equal(sorted_rule(*problem), [1, 0])
 
 
+@PROOF.step("attained", Basis.TESTED)
 def _library_attains_the_level() -> bool:
+    """the library's weights reach ζ"""
     return attack(ATTAINED).survived
 
 
+@PROOF.step("alone", Basis.TESTED)
 def _when_alone() -> bool:
+    """the λ up to which a client stays alone"""
+
     def misjudged(distances: Any, sizes: Any, lam: float) -> tuple[bool, float]:
         limit = np.sqrt(sizes[0]) * distances[1:].min(initial=np.inf)
         own = optimal_weights(distances, sizes, lam)[0][0]
@@ -165,25 +188,5 @@ THEOREM_2 = Claim(
     book_says=HOLDS,
     printed=PRINTED,
     repairs=(LEVEL,),
-    steps=(
-        Step("stationarity", "the derivative of the Lagrangian", Basis.EVERY_N, _stationarity),
-        Step("level-equation", "Σ m u² = λ²", Basis.EVERY_N, _level_equation),
-        Step("sum-of-squares", "λ s − α·u is a sum of squares", Basis.EVERY_N, _sum_of_squares),
-        Step("minimum", "f(α*) = ζ", Basis.EVERY_N, _minimum),
-        Step("quadratic", "the root and the discriminant", Basis.EVERY_N, _quadratic),
-        Step(
-            "sorted-rule",
-            "the appendix's rule gives the library's weights",
-            Basis.TESTED,
-            _sorted_rule_is_the_library,
-        ),
-        Step(
-            "discriminant-alone",
-            "the first condition alone gives (4, 0); both give (1, 0)",
-            Basis.REFUTED,
-            _discriminant_alone,
-        ),
-        Step("attained", "the library's weights reach ζ", Basis.TESTED, _library_attains_the_level),
-        Step("alone", "the λ up to which a client stays alone", Basis.TESTED, _when_alone),
-    ),
+    steps=PROOF.steps,
 )

@@ -1,5 +1,6 @@
 """Theorem 3: what a good client loses by taking the average weights of its modularity group."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import sympy as sp
 from scipy.sparse.csgraph import shortest_path
 
 from fedlib.claims import gap
-from fedlib.claims.arithmetic import at_most, below, compare, equal, exactly, same, sqrt
+from fedlib.claims.arithmetic import at_most, below, compare, equal, exactly, largest, same, sqrt
 from fedlib.claims.draws import Draws
 from fedlib.claims.graphs import exact_modularity_matrix
 from fedlib.claims.optimum import objective, optimal_weights, sampling_error
@@ -21,8 +22,8 @@ from fedlib.claims.statement import (
     Formula,
     Input,
     Instance,
+    Proof,
     Statement,
-    Step,
 )
 from fedlib.grouping.modularity import bad_clients, group_by_modularity
 
@@ -43,7 +44,7 @@ def _good_members(x: Instance) -> Any:
 def _lightest_strong_edge(x: Instance) -> Any:
     strong = compare(len(x.sizes) * x.overlap, 1) >= 0
     edges = x.overlap[np.triu(strong, 1)]
-    return -gap.largest(-edges) if len(edges) else 1
+    return -largest(-edges) if len(edges) else 1
 
 
 def _hops(x: Instance) -> float:
@@ -73,7 +74,7 @@ CONNECTED = {
 
 
 def _printed_sides(x: Instance) -> tuple[Any, Any]:
-    n = exactly(len(x.sizes)) if x.exact else len(x.sizes)
+    n = x.number(len(x.sizes))
     bound = 2 * (sqrt(n) + x.lam) * x.reach * sqrt(n / (n - 1))
     return gap.gap_to_average(x, x.averaged), bound
 
@@ -106,6 +107,45 @@ def _draw_groups_and_average(draw: Draws) -> dict[str, Any]:
     return {**_draw_groups(draw), "average": draw.choice(("good", "all"))}
 
 
+PRINTED = Statement(
+    name="printed",
+    text="gap <= C eta (1 - tau) sqrt(N / (N - 1)), with the proof's C = 2 (sqrt(N) + lam)",
+    inputs=INPUTS,
+    derived=DERIVED,
+    hypotheses={
+        "N >= 2": lambda x: len(x.sizes) >= 2,
+        **gap.WELL_POSED,
+        **gap.AT_MOST_ONE,
+        **CONNECTED,
+        "tau >= 1/N": lambda x: at_most(1, len(x.sizes) * x.tau),
+    },
+    completions={ONLY_GOOD: lambda x: (x.averaged == x.good).all()},
+    sides=_printed_sides,
+    draw=_draw_groups_and_average,
+    informative=gap.beats_any_weights,
+    trials=80,
+    climbs=90,
+)
+
+REPAIRED = replace(
+    PRINTED,
+    name="repaired",
+    text="gap <= 2 F ((n - b - 1) min(1, eta (1 - tau)) + b) / n",
+    hypotheses={**gap.WELL_POSED, **CONNECTED},
+    completions={},
+    sides=_repaired_sides,
+)
+
+AVERAGE = replace(
+    REPAIRED,
+    name="average",
+    text="gap <= 2 mean of (zeta_j - zeta_i + d_ij) over the averaged clients",
+    inputs={**GROUPED, "average": INPUTS["average"]},
+    hypotheses={**gap.WELL_POSED, "distances are a pseudometric": _is_pseudometric},
+    sides=_average_sides,
+)
+
+
 def one_bad_client(r: int) -> dict[str, Any]:
     """Twins whose edge tends to 1 as r grows, a client tied weakly to them, and four others."""
     kind = [0, 0, 1, 2, 2, 2, 2]
@@ -118,7 +158,12 @@ def one_bad_client(r: int) -> dict[str, Any]:
     }
 
 
+PROOF = Proof()
+
+
+@PROOF.step("bars-outside", Basis.REFUTED)
 def _bars_outside_the_sum() -> bool:
+    """with the bars outside the sum, the line reads 11/12 ≤ 5/12"""
     distances, sizes, group = exactly([0, 1]), exactly([16, 9]), exactly(["1/2", "1/2"])
     best, zeta = optimal_weights(distances, sizes, exactly(1))
     left = 2 * (objective(group, distances, sizes, 1) - zeta)
@@ -126,7 +171,10 @@ def _bars_outside_the_sum() -> bool:
     return (left, right) == (sp.Rational(11, 12), sp.Rational(5, 12)) and below(right, left)
 
 
+@PROOF.step("bars-inside", Basis.TESTED)
 def _bars_inside_the_sum() -> bool:
+    """gap ≤ 2 ‖Δ‖₁ + 2λ ‖Δ‖₂ if distances are at most 1"""
+
     def sides(distances: Any, sizes: Any, lam: float, weights: Any) -> tuple[float, float]:
         best, zeta = optimal_weights(distances[0], sizes, lam)
         left = 2 * (objective(weights, distances[0], sizes, lam) - zeta)
@@ -135,14 +183,19 @@ def _bars_inside_the_sum() -> bool:
     return hunt(sides, gap.draw_any_weights, trials=60, climbs=60).survived
 
 
+@PROOF.step("sharp", Basis.SMALL_N)
 def _constant_is_sharp() -> bool:
+    """for two clients, gap / (F ‖Δ‖₁) tends to 1 as the first grows"""
     lam, d, own, other = sp.symbols("lam d m_1 m_2", positive=True)
     # Once client 1 is large enough to stay alone, weights (0, 1) are at distance 2 from its own.
     best, worst = objective(exactly(np.eye(2)), exactly([0, d]), exactly([own, other]), lam)
     return sp.limit(2 * (worst - best) / (2 * (d + lam / sp.sqrt(other))), own, sp.oo) == 1
 
 
+@PROOF.step("paths", Basis.TESTED)
 def _paths_keep_weights_close() -> bool:
+    """the ends of a path of η edges are within 2 min(1, η (1 − τ))"""
+
     def sides(path: Any) -> tuple[float, float]:
         hops, tau = len(path) - 1, (path[:-1] * path[1:]).sum(axis=1).min()
         return np.abs(path[-1] - path[0]).sum(), 2 * min(1, hops * (1 - tau))
@@ -154,22 +207,18 @@ def _paths_keep_weights_close() -> bool:
     return hunt(sides, draw, trials=60, climbs=60).survived
 
 
+@PROOF.step("implies-printed", Basis.EVERY_N)
 def _repair_implies_printed() -> bool:
+    """(√N + λ) √(N/(N − 1)) − (1 + λ) is a sum of two non-negative terms"""
     lam, n = sp.symbols("lam N", positive=True)
     root, factor = sp.sqrt(n), sp.sqrt(n / (n - 1))
     surplus = (root - 1) * factor + (1 + lam) * (factor - 1)
     return same((root + lam) * factor - (1 + lam), surplus)
 
 
-def _levels_move_slowly() -> bool:
-    def sides(distances: Any, sizes: Any, lam: float) -> tuple[float, float]:
-        _, zeta = optimal_weights(distances[:2], sizes, lam)
-        return zeta[1] - zeta[0], distances[0, 1]
-
-    return hunt(sides, gap.draw_federation, trials=60, climbs=60).survived
-
-
+@PROOF.step("best-modularity", Basis.SMALL_N)
 def _witness_has_best_modularity() -> bool:
+    """at r = 400 no partition has a higher modularity, and the third client is bad"""
     witness = one_bad_client(400)
     alpha, _ = optimal_weights(witness["distances"], exactly(witness["sizes"]), witness["lam"])
     overlap = alpha @ alpha.T
@@ -177,103 +226,34 @@ def _witness_has_best_modularity() -> bool:
     return labels.tolist() == [0, 0, 0, 1, 1, 1, 1] and below(7 * overlap[:2, 2], 1)
 
 
+@PROOF.step("levels", Basis.TESTED)
+def _levels_move_slowly() -> bool:
+    """ζⱼ − ζᵢ ≤ dᵢⱼ for a pseudometric"""
+
+    def sides(distances: Any, sizes: Any, lam: float) -> tuple[float, float]:
+        _, zeta = optimal_weights(distances[:2], sizes, lam)
+        return zeta[1] - zeta[0], distances[0, 1]
+
+    return hunt(sides, gap.draw_federation, trials=60, climbs=60).survived
+
+
+@PROOF.step("angle", Basis.EVERY_N)
+def _angle_identity() -> bool:
+    """each client's term of α · d splits into the level, the angle and the excess"""
+    # For one client j: under water (depth > 0, height = 0), or above it (depth = 0).
+    a, m, lam, s_best, zeta, depth, height = sp.symbols("a m lam s zeta depth height")
+    distance, best = zeta - depth + height, m * depth * s_best / lam
+    return same(a * distance, a * zeta - lam * (a * best / m) / s_best + a * height)
+
+
 THEOREM_3 = Claim(
     id="theorem-3",
     title="Gap of a modularity group",
     chapter="theorem-3",
     book_says=HOLDS_WITH_ASSUMPTIONS,
-    printed=Statement(
-        name="printed",
-        text="gap <= C eta (1 - tau) sqrt(N / (N - 1)), with the proof's C = 2 (sqrt(N) + lam)",
-        inputs=INPUTS,
-        derived=DERIVED,
-        hypotheses={
-            "N >= 2": lambda x: len(x.sizes) >= 2,
-            **gap.WELL_POSED,
-            **gap.AT_MOST_ONE,
-            **CONNECTED,
-            "tau >= 1/N": lambda x: at_most(1, len(x.sizes) * x.tau),
-        },
-        completions={ONLY_GOOD: lambda x: (x.averaged == x.good).all()},
-        sides=_printed_sides,
-        draw=_draw_groups_and_average,
-        informative=gap.beats_any_weights,
-        trials=80,
-        climbs=90,
-    ),
-    repairs=(
-        Statement(
-            name="repaired",
-            text="gap <= 2 F ((n - b - 1) min(1, eta (1 - tau)) + b) / n",
-            inputs=INPUTS,
-            derived=DERIVED,
-            hypotheses={**gap.WELL_POSED, **CONNECTED},
-            sides=_repaired_sides,
-            draw=_draw_groups_and_average,
-            informative=gap.beats_any_weights,
-            trials=80,
-            climbs=90,
-        ),
-        Statement(
-            name="average",
-            text="gap <= 2 mean of (zeta_j - zeta_i + d_ij) over the averaged clients",
-            inputs={**GROUPED, "average": INPUTS["average"]},
-            derived=DERIVED,
-            hypotheses={**gap.WELL_POSED, "distances are a pseudometric": _is_pseudometric},
-            sides=_average_sides,
-            draw=_draw_groups_and_average,
-            informative=gap.beats_any_weights,
-            trials=80,
-            climbs=90,
-        ),
-        gap.BY_DISTANCE,
-        gap.BY_ANGLE,
-    ),
-    steps=(
-        Step(
-            "bars-outside",
-            "with the bars outside the sum, the line reads 11/12 ≤ 5/12",
-            Basis.REFUTED,
-            _bars_outside_the_sum,
-        ),
-        Step(
-            "bars-inside",
-            "gap ≤ 2 ‖Δ‖₁ + 2λ ‖Δ‖₂ if distances are at most 1",
-            Basis.TESTED,
-            _bars_inside_the_sum,
-        ),
-        Step(
-            "sharp",
-            "for two clients, gap / (F ‖Δ‖₁) tends to 1 as the first grows",
-            Basis.SMALL_N,
-            _constant_is_sharp,
-        ),
-        Step(
-            "paths",
-            "the ends of a path of η edges are within 2 min(1, η (1 − τ))",
-            Basis.TESTED,
-            _paths_keep_weights_close,
-        ),
-        Step(
-            "implies-printed",
-            "(√N + λ) √(N/(N − 1)) − (1 + λ) is a sum of two non-negative terms",
-            Basis.EVERY_N,
-            _repair_implies_printed,
-        ),
-        Step(
-            "best-modularity",
-            "at r = 400 no partition has a higher modularity, and the third client is bad",
-            Basis.SMALL_N,
-            _witness_has_best_modularity,
-        ),
-        Step("levels", "ζⱼ − ζᵢ ≤ dᵢⱼ for a pseudometric", Basis.TESTED, _levels_move_slowly),
-        Step(
-            "angle",
-            "each client's term of α · d splits into the level, the angle and the excess",
-            Basis.EVERY_N,
-            gap.angle_identity,
-        ),
-    ),
+    printed=PRINTED,
+    repairs=(REPAIRED, AVERAGE, gap.BY_DISTANCE, gap.BY_ANGLE),
+    steps=PROOF.steps,
     witnesses=(
         Family(
             "a bad client in the average",

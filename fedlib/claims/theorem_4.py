@@ -1,5 +1,6 @@
 """Theorem 4: what a good client loses by taking the average weights of its K-median group."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,8 @@ from fedlib.claims.statement import (
     Formula,
     Input,
     Instance,
+    Proof,
     Statement,
-    Step,
 )
 from fedlib.grouping.kmedian import KMedianGroups, group_by_kmedian, l1_distances
 
@@ -80,6 +81,41 @@ def _draw_with_average(draw: Draws) -> dict[str, Any]:
     return {**_draw(draw), "average": draw.choice(("ball", "all"))}
 
 
+PRINTED = Statement(
+    name="printed",
+    text="gap <= C gamma OPT / (eps t N), with C = 4 (1 + lam)",
+    inputs=INPUTS,
+    derived=DERIVED,
+    hypotheses={**gap.WELL_POSED, **gap.AT_MOST_ONE, **lemma_3.STABLE, **GOOD},
+    completions={ONLY_THE_BALL: lambda x: (x.averaged == x.ball).all(), **PLACED},
+    sides=_printed_sides,
+    draw=_draw,
+    informative=gap.beats_any_weights,
+    trials=50,
+    climbs=60,
+)
+
+REPAIRED = replace(
+    PRINTED,
+    name="repaired",
+    text="gap <= F (4 (n - b - 1) critical + 2 b) / n, for a ball and b leftovers",
+    hypotheses={**gap.WELL_POSED, **lemma_3.IN_RANGE, **PLACED},
+    completions={},
+    sides=_repaired_sides,
+    draw=_draw_with_average,
+)
+
+GOOD_ONLY = replace(
+    PRINTED,
+    name="good-only",
+    text="gap <= 2 F critical, for the good clients of one optimal cluster",
+    inputs=CLUSTERED,
+    hypotheses={**gap.WELL_POSED, **lemma_3.IN_RANGE, **lemma_3.HAS_RIVAL_CENTRE, **GOOD},
+    completions={},
+    sides=_good_only_sides,
+)
+
+
 def _by_kind(between: list[list[Any]], kind: list[int]) -> Any:
     return exactly(between)[np.ix_(kind, kind)]
 
@@ -99,7 +135,13 @@ def lone_client(t: int) -> dict[str, Any]:
     return federation | {"k": 2, "gamma": sp.Rational(1, 2), "eps": sp.Rational(1, 5), "t": t}
 
 
+PROOF = Proof()
+
+
+@PROOF.step("separation", Basis.TESTED)
 def _good_clients_keep_apart() -> bool:
+    """clients of different centres are at least their mean margin apart"""
+
     def sides(points: Any) -> tuple[float, float]:
         # Clients 0 and 1 have centres 2 and 3; a margin is how much farther the other centre is.
         apart = l1_distances(points)
@@ -109,7 +151,10 @@ def _good_clients_keep_apart() -> bool:
     return hunt(sides, lambda draw: {"points": draw.simplex((4, 3))}, trials=60, climbs=60).survived
 
 
+@PROOF.step("average", Basis.TESTED)
 def _average_is_within_the_diameter() -> bool:
+    """in a ball of radius r, each of n points is within 2r (n − 1)/n of their average"""
+
     def sides(points: Any) -> tuple[float, float]:
         n, radius = len(points), l1_distances(points)[-1].max()  # a ball about the last point
         return np.abs(points.mean(axis=0) - points[0]).sum(), 2 * radius * (n - 1) / n
@@ -120,7 +165,9 @@ def _average_is_within_the_diameter() -> bool:
     return hunt(sides, draw, trials=60, climbs=60).survived
 
 
+@PROOF.step("order", Basis.EVERY_N)
 def _critical_distance_is_the_order() -> bool:
+    """the greatest d̂* is γ OPT / (εtN)"""
     gamma, eps, t, beta, n, optimum = sp.symbols("gamma eps t beta N OPT", positive=True)
     greatest_estimate = beta * optimum / n
     return same(gamma * greatest_estimate / (beta * t * eps), gamma * optimum / (eps * t * n))
@@ -131,65 +178,9 @@ THEOREM_4 = Claim(
     title="Gap of a K-median group",
     chapter="theorem-4",
     book_says=HOLDS_WITH_ASSUMPTIONS,
-    printed=Statement(
-        name="printed",
-        text="gap <= C gamma OPT / (eps t N), with C = 4 (1 + lam)",
-        inputs=INPUTS,
-        derived=DERIVED,
-        hypotheses={**gap.WELL_POSED, **gap.AT_MOST_ONE, **lemma_3.STABLE, **GOOD},
-        completions={ONLY_THE_BALL: lambda x: (x.averaged == x.ball).all(), **PLACED},
-        sides=_printed_sides,
-        draw=_draw,
-        informative=gap.beats_any_weights,
-        trials=50,
-        climbs=60,
-    ),
-    repairs=(
-        Statement(
-            name="repaired",
-            text="gap <= F (4 (n - b - 1) critical + 2 b) / n, for a ball and b leftovers",
-            inputs=INPUTS,
-            derived=DERIVED,
-            hypotheses={**gap.WELL_POSED, **lemma_3.IN_RANGE, **PLACED},
-            sides=_repaired_sides,
-            draw=_draw_with_average,
-            informative=gap.beats_any_weights,
-            trials=50,
-            climbs=60,
-        ),
-        Statement(
-            name="good-only",
-            text="gap <= 2 F critical, for the good clients of one optimal cluster",
-            inputs=CLUSTERED,
-            derived=DERIVED,
-            hypotheses={**gap.WELL_POSED, **lemma_3.IN_RANGE, **lemma_3.HAS_RIVAL_CENTRE, **GOOD},
-            sides=_good_only_sides,
-            draw=_draw,
-            informative=gap.beats_any_weights,
-            trials=50,
-            climbs=60,
-        ),
-    ),
-    steps=(
-        Step(
-            "separation",
-            "clients of different centres are at least their mean margin apart",
-            Basis.TESTED,
-            _good_clients_keep_apart,
-        ),
-        Step(
-            "average",
-            "in a ball of radius r, each of n points is within 2r (n − 1)/n of their average",
-            Basis.TESTED,
-            _average_is_within_the_diameter,
-        ),
-        Step(
-            "order",
-            "the greatest d̂* is γ OPT / (εtN)",
-            Basis.EVERY_N,
-            _critical_distance_is_the_order,
-        ),
-    ),
+    printed=PRINTED,
+    repairs=(REPAIRED, GOOD_ONLY),
+    steps=PROOF.steps,
     witnesses=(
         Family(
             "a leftover in the average",

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 
+from fedlib.checks import TASKS
 from fedlib.files import write_atomically
 from fedlib.tuning import GROUPINGS
 
@@ -32,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--quiet", action="store_true", help="show no progress on standard error")
 
     add = parser.add_argument_group("columns").add_argument
-    add("--task", choices=("regression", "classification"), help="default: from the target")
+    add("--task", choices=TASKS, help="default: from the target")
     for flag, meaning in (
         ("--features", "use only these columns"),
         ("--ignore", "leave these columns out"),

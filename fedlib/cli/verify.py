@@ -101,7 +101,7 @@ def _as_record(entry: Entry) -> dict[str, Any]:
         ],
         "forms": [
             {"name": form.name, "text": form.text, **_search_record(entry.searches[form.name])}
-            for form in (claim.printed, *claim.repairs)
+            for form in claim.forms
         ],
     }
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fedlib.checks import check_choice, check_count
+from fedlib.checks import TASKS, check_choice, check_count
 from fedlib.data.federation import Federation
 
 
@@ -41,7 +41,7 @@ def planted_federation(
     >>> federation.X.shape, federation.true_groups.tolist()
     ((30, 5), [0, 0, 1])
     """
-    check_choice(task, "task", ("regression", "classification"))
+    check_choice(task, "task", TASKS)
     rng = np.random.default_rng(seed)
     counts = [check_count(size, "each group's size") for size in group_sizes]
     groups = np.repeat(np.arange(len(counts)), counts)

@@ -11,12 +11,11 @@ from fedlib.checks import Floats
 from fedlib.data.images import load_fashion_mnist
 from fedlib.data.natural import load_natural
 from fedlib.data.shifts import image_federation
-from fedlib.distances import label_distances, label_floor, moment_distances
+from fedlib.distances import label_distances
 from fedlib.experiments.comparison import library_groups, measure, tuned_trials
 from fedlib.experiments.results import Job, Outcome, Results
 from fedlib.experiments.study import Method, Study
 from fedlib.grouping import group_by_kmedian, group_by_modularity
-from fedlib.partners import distance_estimator
 
 FIXED_PENALTY = 1.0  # scikit-learn's default
 # Nobody knows the constants of Algorithm 2 for real data. These give a critical distance of d̂/4.
@@ -43,24 +42,17 @@ def perform(job: Job, earlier: Results) -> Outcome:
 
 def estimators(study: Study) -> dict[str, Callable[[int], Floats]]:
     """The alternatives to the default distances, as functions of a training set's index."""
-    summary, sizes = study.summary, study.moments.count
+    summary = study.summary
     identity = np.broadcast_to(np.eye(summary.probe.coef.shape[1]), summary.probe.whitening.shape)
     probe = replace(summary.probe, whitening=identity)
     energy = np.stack([rows.gradient_energy(probe) for rows in study.client_rows], axis=1)
 
-    def from_moments(index: int, debias: bool, floor: bool) -> Floats:
-        mean_energy = summary.energy[index] / sizes[index]
-        apart = moment_distances(summary.mean_gradients(index), mean_energy, sizes[index], debias)
-        return np.maximum(apart, label_floor(summary.label_counts(index))) if floor else apart
-
     found: dict[str, Callable[[int], Floats]] = {
-        "no U-statistic": partial(from_moments, debias=False, floor=summary.has_classes),
-        "no whitening": distance_estimator(
-            replace(summary, probe=probe, energy=energy), study.clients
-        ),
+        "no U-statistic": partial(summary.distances, debias=False),
+        "no whitening": replace(summary, probe=probe, energy=energy).distances,
     }
     if summary.has_classes:
-        found["no label floor"] = partial(from_moments, debias=True, floor=False)
+        found["no label floor"] = partial(summary.distances, floor=False)
         found["label histograms"] = lambda i: label_distances(summary.label_counts(i))
         found["Section E's bound"] = lambda i: label_distances(summary.label_counts(i), "bound")
     return found
@@ -81,13 +73,15 @@ def ablate(study: Study) -> Outcome:
         for name, method in methods.items()
     }
     first, second = trials["Algorithm 1"], trials["Algorithm 2"]
-    groups["theory's λ"] = group_by_modularity(ours.alpha(study.theory_lambda), "leiden", seed)
+    groups["theory's λ"] = group_by_modularity(
+        ours.alpha(study.summary.theory_lambda), "leiden", seed
+    )
     groups["no polish"] = group_by_modularity(ours.alpha(first.lam or 1), "sdp", seed, polish=False)
     groups["one critical distance"] = group_by_kmedian(
         ours.alpha(second.lam or 1), second.n_groups or 1, seed, GAMMA, EPS
     )
     groups["no tie rule"] = ours.groups(min(ours.tuner.trials.values(), key=lambda t: t.loss))
     if study.classes is not None:
-        alpha = methods["Section E's bound"].alpha(study.theory_lambda)
+        alpha = methods["Section E's bound"].alpha(study.summary.theory_lambda)
         groups["the appendix alone"] = group_by_modularity(alpha, "sdp", seed, polish=False)
     return measure(study, groups, {"fixed penalty": study.fit(ours.groups(first), FIXED_PENALTY)})

@@ -39,12 +39,14 @@ def library_groups(study: Study, names: Iterable[str] = GROUPING_OF) -> dict[str
 def compare_all(study: Study) -> Outcome:
     """Every method that trains ridge models."""
     groups = library_groups(study) | {
-        "theory": personal_groups(study.method.alpha(study.theory_lambda)),
+        "theory": personal_groups(study.method.alpha(study.summary.theory_lambda)),
         "IFCA": ifca_groups(study),
         "FedCollab": fedcollab_groups(study),
     }
     outcome, trials = measure(study, groups, {"fine-tuning": fine_tune(study)}), tuned_trials(study)
-    lams = {name: trial.lam for name, trial in trials.items()} | {"theory": study.theory_lambda}
+    lams = {name: trial.lam for name, trial in trials.items()} | {
+        "theory": study.summary.theory_lambda
+    }
     findings = {"sizes": study.sizes.astype(int), "lam": lams, "auto": trials["auto"].grouping}
     return Outcome(outcome.scores, outcome.details | findings)
 

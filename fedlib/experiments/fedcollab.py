@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fedlib.grouping.groups import renumber
+from fedlib.codes import renumber
 
 
 def coalition_cost(

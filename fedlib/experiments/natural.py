@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from fedlib.checks import Floats
+from fedlib.codes import rows_by_code
 from fedlib.data.federation import Federation
 from fedlib.data.natural import NATURAL_SETS, load_natural
 from fedlib.experiments.comparison import compare_all, lambda_sweep
 from fedlib.experiments.results import Job, Outcome, Results
 from fedlib.experiments.study import Study
 from fedlib.experiments.table_models import boosting, mixed_effects
-from fedlib.rows import rows_by_code
 
 
 def jobs() -> list[Job]:

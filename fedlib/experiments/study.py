@@ -5,15 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from fedlib.bounds import theory_lambda
 from fedlib.checks import Floats, Ints
+from fedlib.codes import rows_by_code
 from fedlib.data.federation import Federation
 from fedlib.experiments.fedcollab import coalition_weights
 from fedlib.grouping import Groups
-from fedlib.partners import distance_estimator
 from fedlib.ridge import fit_ridge
-from fedlib.rows import check_rows, rows_by_code
-from fedlib.summaries import folds_to_validate, summarise
+from fedlib.rows import check_rows
+from fedlib.summaries import encode_clients, folds_to_validate, summarise
 from fedlib.tuning import Trial, Tuner, cross_validate, form_groups
 from fedlib.weights import solve_rows
 
@@ -32,10 +31,10 @@ class Study:
             raise ValueError("the training rows and the test rows must have the same clients")
         self.seed, self.clients, self.classes = seed, rows.clients, rows.classes
         self.true_groups = train.true_groups
-        basis, self.client_rows = rows.encode(folds_to_validate(len(rows.clients)), seed)
+        n_folds = folds_to_validate(len(rows.clients))
+        basis, self.client_rows = encode_clients(rows.X, rows.Y, rows.owner, n_folds, seed)
         self.summary = summarise(basis, self.client_rows)
-        self.moments = self.summary.moments
-        self.sizes = self.moments.count[0]
+        self.moments, self.sizes = self.summary.moments, self.summary.sizes
         targets = test.y[:, None] if self.classes is None else test.y[:, None] == self.classes
         self._test = [
             (basis.project(test.X[own]), targets[own])
@@ -46,11 +45,7 @@ class Study:
     @cached_property
     def method(self) -> "Method":
         """The library's default method on this federation."""
-        return Method(self, distance_estimator(self.summary, self.clients))
-
-    @property
-    def theory_lambda(self) -> float:
-        return theory_lambda(self.sizes.sum(), dimension=self.summary.probe.coef[0].size)
+        return Method(self, self.summary.distances)
 
     def penalty(self, groups: Groups) -> float:
         """The ridge penalty that validation picks for these groups."""

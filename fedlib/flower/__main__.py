@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from fedlib.checks import TASKS
 from fedlib.flower import example
 from fedlib.flower.loopback import run_on_loopback
 from fedlib.flower.node import MIN_ROWS
@@ -19,7 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("files", nargs="*", type=Path, help="a table for each node (default: six made-up clinics)")
     add("--target", help="the column to predict")
-    add("--task", choices=("regression", "classification"))
+    add("--task", choices=TASKS)
     add("--set", type=setting, action="append", default=[], metavar="KEY=VALUE", help="run config")
     add("--min-rows", type=int, default=MIN_ROWS, help="the fewest rows in a sum (%(default)s)")
     add("--app", type=Path, default="flower-app", help="the Flower app (%(default)s)")

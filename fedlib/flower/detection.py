@@ -1,20 +1,22 @@
 """The server's side of finding partners: line up the columns, then the three exchanges of sums."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fedlib.basis import FeatureSums, fit_basis, pool_feature_sums
 from fedlib.checks import Floats, check_count
 from fedlib.data.tables import Description, merge_descriptions
 from fedlib.data.tables.encoding import MISSING, check_size
-from fedlib.data.tables.names import counted, fold, listing
+from fedlib.data.tables.names import fold
 from fedlib.flower.payloads import Payload, checked_arrays, nest
 from fedlib.flower.roster import Roster
 from fedlib.flower.settings import FEWEST_NODES, Settings
-from fedlib.partners import Partners, folds_needed, partners_from_summary
+from fedlib.messages import counted, listing
+from fedlib.partners import Partners, partners_from_summary
 from fedlib.ridge import Moments
-from fedlib.summaries import FeatureSums, Summary, fit_basis, fit_probe, pool_feature_sums
+from fedlib.summaries import Summary, fit_probe
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +108,8 @@ def _exchange_sums(
     inputs, outputs = len(description.feature_names), len(description.classes) or 1
     if not inputs:
         raise ValueError("the nodes' files hold no usable column besides the target")
-    n_groups = min(settings.n_groups, len(nodes)) or None
-    n_folds = folds_needed(len(nodes), settings.lam, settings.grouping, n_groups)
+    recipe = replace(settings.recipe, n_groups=min(settings.n_groups, len(nodes)) or None)
+    n_folds = recipe.n_folds(len(nodes))
     request: Payload = {"description": description.to_json(), "folds": n_folds}
 
     def ask(exchange: str, **shapes: tuple[int, ...]) -> list[dict[str, Floats]]:
@@ -147,9 +149,7 @@ def _exchange_sums(
     energy = np.stack([part["energy"] for part in ask("energy", energy=(sets,))], axis=1)
     summary = Summary(basis, moments, probe, energy)
     names = np.array([roster.names[node] for node in nodes])
-    partners = partners_from_summary(
-        summary, names, settings.distances, settings.lam, settings.grouping, n_groups, settings.seed
-    )
+    partners = partners_from_summary(summary, names, recipe)
     return Detection(nodes, description, sums, summary, partners)
 
 

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fedlib.basis import Basis, feature_sums
 from fedlib.checks import Floats, Ints
 from fedlib.data.tables import Description, ReadOptions, describe, encode, read_table
-from fedlib.data.tables.encoding import check_size
+from fedlib.data.tables.encoding import check_size, encode_one_hot
 from fedlib.flower.disclosure import Guard, RefusalError
 from fedlib.flower.model import GroupModel
 from fedlib.flower.payloads import Payload, nest, unnest
 from fedlib.flower.settings import Settings
-from fedlib.summaries import Basis, ClientRows, Probe, feature_sums, row_folds
+from fedlib.summaries import ClientRows, Probe, row_folds
 
 MIN_ROWS = 5
 COLUMN_LISTS = ("features", "ignore", "categorical", "numeric")
@@ -125,7 +125,8 @@ class Node:
     def train(self, request: Payload) -> Payload:
         from fedlib.flower import training  # each message starts a process, and torch loads slowly
 
-        rows, scaling = self._encoded(request), training.Scaling(**unnest("scaling", request))
+        rows = encode(self.table, Description.from_json(request["description"]))
+        scaling = training.Scaling(**unnest("scaling", request))
         reply: Payload = {}
         for k in request["models"]:
             start, turn = unnest(k, request), request["turn"]
@@ -150,14 +151,9 @@ class Node:
         logger.info("The model of group %d is in %s", model.group, self.model_path)
         return {"training error": np.array([errors.mean()])}
 
-    def _encoded(self, request: Payload) -> tuple[Floats, NDArray[Any]]:
-        return encode(self.table, Description.from_json(request["description"]))
-
     def _one_hot(self, request: Payload) -> tuple[Floats, Floats]:
-        X, y = self._encoded(request)
-        classes = Description.from_json(request["description"]).classes
-        return X, np.eye(len(classes))[y] if classes else y[:, None]
+        return encode_one_hot(self.table, Description.from_json(request["description"]))
 
     def _in_basis(self, request: Payload, folds: Ints) -> ClientRows:
-        basis, (X, Y) = Basis(**unnest("basis", request)), self._one_hot(request)
-        return ClientRows(basis.project(X), Y - basis.target_mean, folds, request["folds"])
+        basis = Basis(**unnest("basis", request))
+        return ClientRows.in_basis(basis, *self._one_hot(request), folds, request["folds"])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fedlib.basis import spread
 from fedlib.checks import Floats
 from fedlib.files import write_atomically
 from fedlib.flower.detection import Detection, detect
@@ -41,12 +42,12 @@ def coordinate(roster: Roster, settings: Settings, run: str) -> dict[str, Any]:
 
 def _pooled_scaling(found: Detection) -> Scaling:
     sums, outputs = found.sums, len(found.sums.target_mean)
-    spread = np.sqrt(sums.scatter.diagonal() / sums.count)
-    spread[spread <= 1e-12 * np.abs(sums.mean)] = 1
+    units = spread(sums.scatter.diagonal() / sums.count, sums.mean)
+    units[units == 0] = 1
     if found.description.classes:
-        return Scaling(sums.mean, spread, np.zeros(outputs), np.ones(outputs))
+        return Scaling(sums.mean, units, np.zeros(outputs), np.ones(outputs))
     target_spread = np.sqrt(found.summary.moments.square[0].sum() / sums.count) or 1.0
-    return Scaling(sums.mean, spread, sums.target_mean, np.array([target_spread]))
+    return Scaling(sums.mean, units, sums.target_mean, np.array([target_spread]))
 
 
 def _train_round(

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from fedlib.checks import check_choice, check_count, check_positive
-from fedlib.partners import folds_needed
+from fedlib.checks import TASKS, check_choice, check_count, check_positive
+from fedlib.partners import ESTIMATORS, Recipe
 
 FEWEST_NODES = 2
 
@@ -37,16 +37,18 @@ class Settings:
             raise ValueError(f"the run config lacks {', '.join(lacking)}")
         return cls(*(config[key] for key in keys))
 
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.distances, self.lam, self.grouping, self.n_groups or None, self.seed)
+
     def __post_init__(self) -> None:
         if not isinstance(self.target, str) or not self.target:
             raise ValueError("set target to the name of the column to predict")
-        check_choice(self.task, "task", ("regression", "classification"))
-        check_choice(self.distances, "distances", ("moments", "labels"))
-        if self.distances == "labels" and self.task == "regression":
-            raise ValueError('distances="labels" needs class labels, but the task is regression')
+        check_choice(self.task, "task", TASKS)
+        check_choice(self.distances, "distances", ESTIMATORS)
         least = {"nodes": FEWEST_NODES, "n_groups": 0, "seed": 0, "hidden": 0}
         for name in (*least, "rounds", "local_steps", "batch_size"):
             check_count(getattr(self, name), name.replace("_", "-"), least.get(name, 1))
         check_positive(self.lr, "lr")
         check_positive(self.timeout, "timeout")
-        folds_needed(self.nodes, self.lam, self.grouping, self.n_groups or None)
+        self.recipe.check(self.task, self.nodes)

@@ -39,12 +39,6 @@ def pooled_groups(sizes: Floats | Ints) -> Groups:
     return Groups(np.zeros(n, dtype=int), np.divide([sizes], np.sum(sizes)), np.zeros(n, bool))
 
 
-def renumber(labels: Ints) -> Ints:
-    """Number the groups 0, 1, … in the order in which they first appear."""
-    _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
-    return first.argsort().argsort()[inverse]
-
-
 def sum_by_group(rows: Floats, labels: Ints, counted: Bools | None = None) -> Floats:
     """The sum of each group's rows, or of its ``counted`` rows."""
     members = np.arange(len(labels)) if counted is None else np.flatnonzero(counted)

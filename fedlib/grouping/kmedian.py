@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist, pdist, squareform
 
 from fedlib.checks import Floats, Ints, check_group_count, check_positive, check_weights
-from fedlib.grouping.groups import Groups, average_by_group, renumber, sum_by_group
+from fedlib.codes import renumber
+from fedlib.grouping.groups import Groups, average_by_group, sum_by_group
 
 RESTARTS = 3
 CANDIDATES_AT_ONCE = 64

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from fedlib.checks import Floats, Ints
-from fedlib.grouping.groups import renumber, sum_by_group
+from fedlib.codes import renumber, rows_by_code
+from fedlib.grouping.groups import sum_by_group
 
 
 def leiden(matrix: Floats, rng: np.random.Generator, start: Ints | None = None) -> Ints:
@@ -60,7 +61,7 @@ def _move(matrix: Floats, labels: Ints, tolerance: float, rng: np.random.Generat
 def _refine(matrix: Floats, labels: Ints, tolerance: float, rng: np.random.Generator) -> Ints:
     """Grow parts inside each group, so that a whole part can leave it at the next level."""
     parts = np.arange(len(matrix))
-    for members in np.split(labels.argsort(kind="stable"), np.bincount(labels).cumsum()[:-1]):
+    for members in rows_by_code(labels):
         local = np.arange(len(members))
         joined = np.zeros(len(members), dtype=bool)
         for node in rng.permutation(len(members)):

@@ -8,7 +8,7 @@ import scs
 from scipy import sparse
 
 from fedlib.checks import Floats, Ints
-from fedlib.grouping.groups import renumber
+from fedlib.codes import renumber
 
 
 @dataclass(frozen=True, eq=False)

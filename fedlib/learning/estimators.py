@@ -14,10 +14,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fedlib.checks import Floats, check_choice, check_count
+from fedlib.codes import one_hot, rows_by_code
 from fedlib.grouping import Groups, pooled_groups
 from fedlib.learning.linear import fit_linear
 from fedlib.learning.weighted import fit_weighted, or_baseline, weight_keyword
-from fedlib.partners import Partners, partners_of_rows
+from fedlib.messages import plain
+from fedlib.partners import Partners, Recipe, partners_of_rows
 from fedlib.rows import (
     Rows,
     as_dense,
@@ -26,8 +28,6 @@ from fedlib.rows import (
     check_rows,
     check_targets,
     code_ids,
-    plain,
-    rows_by_code,
 )
 
 
@@ -70,8 +70,8 @@ class _Collaborative(BaseEstimator):
         if rows.classes is not None:
             self.classes_ = rows.classes
         if partners is None:
-            settings = (self.distances, self.lam, self.grouping, self.n_groups)
-            partners = partners_of_rows(rows, *settings, seed)
+            recipe = Recipe(self.distances, self.lam, self.grouping, self.n_groups, seed)
+            partners = partners_of_rows(rows, recipe)
             if self.estimator is not None and self.grouping == "auto":
                 X = _as_given(features, rows.X)
                 partners = or_baseline(partners, self.estimator, X, rows, self._losses, seed)
@@ -287,9 +287,8 @@ class CollaborativeClassifier(ClassifierMixin, _Collaborative):
         if not hasattr(model, "predict_proba"):
             return (model.predict(features)[:, None] == self.classes_).astype(float)
         table = np.zeros((len(features), len(self.classes_)))
-        table[:, pd.Index(self.classes_).get_indexer(model.classes_)] = model.predict_proba(
-            features
-        )
+        columns = pd.Index(self.classes_).get_indexer(model.classes_)
+        table[:, columns] = model.predict_proba(features)
         return table
 
     def _losses(self, model: Any, features: Any, y: ArrayLike, ids: NDArray[Any]) -> Floats:
@@ -297,5 +296,5 @@ class CollaborativeClassifier(ClassifierMixin, _Collaborative):
         codes = pd.Index(self.classes_).get_indexer(check_ids(y, "y", len(ids)))
         if codes.max() < 0:
             raise ValueError(f"no label in y is one of the classes {self.classes_.tolist()}")
-        targets = codes[:, None] == np.arange(len(self.classes_))
+        targets = one_hot(codes, len(self.classes_))
         return np.square(self._probabilities(model, features) - targets).sum(axis=1)

@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
+from fedlib.basis import COMPONENTS, Basis
 from fedlib.checks import Floats
 from fedlib.grouping import Groups
 from fedlib.ridge import Moments, fit_ridge
 from fedlib.rows import Rows
-from fedlib.summaries import COMPONENTS, Basis, ClientRows, folds_to_validate
+from fedlib.summaries import ClientRows, encode_clients, folds_to_validate
 from fedlib.tuning import cross_validate
 
 CALIBRATION_SCORES = 2**20
@@ -58,7 +59,7 @@ def fit_linear(
     """A model for each group, and the penalty that validation chose for them."""
     n = len(rows.clients)
     width = n_components or affordable_components(n, len(groups.alpha))
-    basis, clients = rows.encode(folds_to_validate(n), seed, width)
+    basis, clients = encode_clients(rows.X, rows.Y, rows.owner, folds_to_validate(n), seed, width)
     moments = Moments.stack([client.moments() for client in clients], axis=1)
     penalty, _ = cross_validate(moments, lambda index: groups)
     lines = [in_features(basis, coef) for coef in fit_ridge(moments[0], groups.alpha, penalty)]
@@ -114,9 +115,8 @@ def _calibrate(scores: Floats, targets: Floats) -> Floats:
         logs = log_softmax(_logits(terms, calibration), axis=1)
         errors, pull = np.exp(logs) - targets, calibration[2:] / OFFSET_PRIOR_VARIANCE
         gradient = np.r_[np.tensordot(errors, terms, 2), errors.sum(axis=0) + pull]
-        return (pull @ calibration[2:] / 2 - np.vdot(targets, logs)) / len(logs), gradient / len(
-            logs
-        )
+        value = pull @ calibration[2:] / 2 - np.vdot(targets, logs)
+        return value / len(logs), gradient / len(logs)
 
     bounds = [(1e-3, None), (0, None), *[(None, None)] * n_classes]
     return minimize(log_loss, start, jac=True, bounds=bounds).x

@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 import pyarrow
 
-from fedlib.data.tables.names import counted, find_header, fold, listing, tidy
+from fedlib.data.tables.names import find_header, fold, tidy
 from fedlib.data.tables.numbers import as_unambiguous_text, is_number_column
 from fedlib.data.tables.options import MAX_COLUMNS, ReadOptions
 from fedlib.data.tables.text import HEAD_ROWS, not_a_table, read_text, too_many_fields
+from fedlib.messages import counted, listing
 
 UNNAMED = "unnamed column "
 TOTAL_LABELS = {"total", "totals", "grand total", "sum", "subtotal", "summe", "gesamt", "totaal"}

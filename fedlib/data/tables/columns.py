@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fedlib.data.tables.names import counted, listing
 from fedlib.data.tables.numbers import LARGEST, as_text, is_number_column, read_both_ways
+from fedlib.messages import counted, listing
 
 NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", "<na>", "?"}
 NO_NUMBER = NO_LABEL | {"none", "n.a.", "-nan", "-", "--", "\u2013", "\u2014", ".", "\\n"}

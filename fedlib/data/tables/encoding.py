@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pandas as pd
 
+from fedlib.checks import Floats
+from fedlib.codes import one_hot
 from fedlib.data.tables.names import find_column, fold
 from fedlib.data.tables.numbers import is_number_column
 from fedlib.data.tables.options import MAX_CELLS, MAX_CLASSES, MAX_COLUMNS
@@ -159,6 +161,12 @@ def encode(table: Table, description: Description) -> tuple[np.ndarray, np.ndarr
     if table.task == "regression":
         return X, table.target.to_numpy(dtype=float)
     return X, positions(table.target, list(description.classes))
+
+
+def encode_one_hot(table: Table, description: Description) -> tuple[Floats, Floats]:
+    """`encode`, with the target in the form that is summed: one column, or one for each class."""
+    X, y = encode(table, description)
+    return X, one_hot(y, len(description.classes)) if description.classes else y[:, None]
 
 
 def own_column(table: Table, name: str, numeric: bool) -> pd.Series | None:

@@ -4,6 +4,8 @@ import difflib
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from fedlib.messages import listing
+
 
 def tidy(name: object) -> str:
     """A name on one line, with composed accents and single spaces."""
@@ -35,17 +37,6 @@ def require_column(name: str, columns: Sequence[str], source: str) -> str:
     else:
         hint = f"its columns are {listing(columns, limit=12)}"
     raise ValueError(f"{source} has no column {name!r}; {hint}")
-
-
-def listing(names: Sequence[str], limit: int = 5) -> str:
-    """The first few names, quoted, for a message."""
-    shown = ", ".join(repr(name[:60]) for name in names[:limit])
-    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
-
-
-def counted(number: int, noun: str) -> str:
-    """``"1 row"``, ``"1,200 rows"``."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def find_header(

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fedlib.checks import TASKS
+
 MAX_CLIENTS = 10_000
 MAX_COLUMNS = 2_000
 MAX_CLASSES = 200
@@ -49,7 +51,7 @@ class ReadOptions:
     header_row: int | None = None
 
     def __post_init__(self) -> None:
-        if self.task not in (None, "regression", "classification"):
+        if self.task not in (None, *TASKS):
             raise ValueError(f"--task is regression or classification, not {self.task!r}")
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal is '.' or ',', not {self.decimal!r}")

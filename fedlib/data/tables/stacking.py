@@ -10,7 +10,7 @@ import pandas as pd
 
 from fedlib.data.tables.cells import UNNAMED, collect_cells, open_source
 from fedlib.data.tables.columns import Origins
-from fedlib.data.tables.names import counted, fold, require_column
+from fedlib.data.tables.names import fold, require_column
 from fedlib.data.tables.numbers import (
     as_text,
     as_unambiguous_text,
@@ -18,6 +18,7 @@ from fedlib.data.tables.numbers import (
     read_both_ways,
 )
 from fedlib.data.tables.options import MAX_CLASSES, MAX_CLIENTS, ReadOptions
+from fedlib.messages import counted
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,21 @@
+"""Arrays of codes 0, 1, …, such as each row's client or each client's group."""
+
+import numpy as np
+
+from fedlib.checks import Floats, Ints
+
+
+def rows_by_code(codes: Ints) -> list[Ints]:
+    """The positions that hold 0, those that hold 1, and so on."""
+    return np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
+
+
+def renumber(codes: Ints) -> Ints:
+    """New codes 0, 1, … in the order in which the old ones first appear."""
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[inverse]
+
+
+def one_hot(codes: Ints, count: int) -> Floats:
+    """An indicator column for each of ``count`` codes. Any other code, such as −1, has none."""
+    return (codes[:, None] == np.arange(count)).astype(float)
