@@ -17,6 +17,7 @@ dependencies:
   - scipy
   - scs
   - sympy
+  - mpmath<1.4  # as sympy asks on PyPI; 1.4 warns at every exact step
   - threadpoolctl
   - tqdm
   - pytorch-cpu
