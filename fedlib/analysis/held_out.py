@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fedlib.analysis.comparison import compare, paired_p_value
 from fedlib.analysis.results import Analysis, client_results
@@ -117,7 +119,7 @@ def analyse(
     )
 
 
-def number_clients(client: pd.Series) -> tuple[Ints, np.ndarray]:
+def number_clients(client: pd.Series) -> tuple[Ints, NDArray[Any]]:
     """Each row's position among the ids, and those in reading order: "2" before "10"."""
     codes, names = pd.factorize(client)
     keys = [(re.sub(r"\d+", lambda run: run[0].zfill(24), str(name)), str(name)) for name in names]
@@ -125,7 +127,7 @@ def number_clients(client: pd.Series) -> tuple[Ints, np.ndarray]:
     return order.argsort()[codes], np.asarray(names, dtype=object)[order]
 
 
-def check_question(table: Table, names: np.ndarray, sizes: Ints) -> None:
+def check_question(table: Table, names: NDArray[Any], sizes: Ints) -> None:
     """Refuse a table on which the question has no meaning."""
     if len(names) < 2:
         raise ValueError(
@@ -163,7 +165,7 @@ def split_rows(owner: Ints, held_out: float, seed: int) -> tuple[Ints, Ints]:
     return order[train], order[test]
 
 
-def encoded_rows(table: Table, description: Description, owner: Ints, names: np.ndarray) -> Rows:
+def encoded_rows(table: Table, description: Description, owner: Ints, names: NDArray[Any]) -> Rows:
     X, Y = encode_one_hot(table, description)
     if X.shape[1] == 0:
         X = np.zeros((len(Y), 1))  # the models are then the clients' means

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fedlib.checks import Floats
+
 T = TypeVar("T")
 
 
@@ -47,7 +49,7 @@ class Draws:
         """One of the options."""
         return options[self.integer(0, len(options) - 1)]
 
-    def simplex(self, size: Any) -> np.ndarray:
+    def simplex(self, size: Any) -> Floats:
         """A probability vector of length `size`, or rows of them for a shape.
 
         About a fifth of the entries are exactly zero, since bounds tend to break on the faces.

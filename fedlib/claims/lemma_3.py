@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 from scipy.optimize import linear_sum_assignment
 
+from fedlib.checks import Floats
 from fedlib.claims.arithmetic import at_most, below, compare, equal, on_simplex, same
 from fedlib.claims.draws import Draws
 from fedlib.claims.search import hunt
@@ -116,7 +117,7 @@ def draw_constants(draw: Draws, allowed: float, n_clients: int) -> dict[str, Any
     }
 
 
-def _draw_vectors(draw: Draws) -> np.ndarray:
+def _draw_vectors(draw: Draws) -> Floats:
     """Two crowds of identical clients, and three smaller ones that stray from them."""
     homes = np.eye(3)[[0, 1, 0, 1, 0]]
     strays = draw.log_uniform(0.02, 1, (5, 1))

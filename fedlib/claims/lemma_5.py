@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from fedlib.checks import Floats
 from fedlib.claims.arithmetic import at_most, exactly, on_simplex, same, summed
 from fedlib.claims.draws import Draws
 from fedlib.claims.optimum import optimal_weights
@@ -139,7 +140,7 @@ def _entry_by_entry() -> bool:
 def _half_moves_each_way() -> bool:
     """‖α − β‖₂² ≤ ‖α − β‖₁² / 2 on the simplex"""
 
-    def sides(alpha: np.ndarray, beta: np.ndarray) -> tuple[float, float]:
+    def sides(alpha: Floats, beta: Floats) -> tuple[float, float]:
         return np.square(alpha - beta).sum(), np.abs(alpha - beta).sum() ** 2 / 2
 
     return hunt(sides, _draw_pair, trials=100, climbs=100).survived

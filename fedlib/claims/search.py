@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fedlib.checks import Floats
 from fedlib.claims.arithmetic import at_most
 from fedlib.claims.draws import Draws
 from fedlib.claims.evaluation import UNMET, VIOLATED, Result, evaluate
@@ -41,7 +42,7 @@ class Search:
     lhs: float | None
     rhs: float | None
     ratio: float | None
-    history: np.ndarray
+    history: Floats
 
     @property
     def survived(self) -> bool:

@@ -3,10 +3,12 @@
 import numpy as np
 from scipy.special import softmax
 
+from fedlib.checks import Floats, Ints, check_positive
+
 
 def deal_rows(
-    labels: np.ndarray, log_shares: np.ndarray, sizes: np.ndarray, rng: np.random.Generator
-) -> list[np.ndarray]:
+    labels: Ints, log_shares: Floats, sizes: Ints, rng: np.random.Generator
+) -> list[Ints]:
     """Give each client ``sizes[i]`` rows, in random order, that no other client gets.
 
     Where a class runs out, a client draws the rest from its shares of the classes that remain.
@@ -49,14 +51,13 @@ def deal_rows(
 
 def dirichlet_log_shares(
     concentration: float, shape: tuple[int, int], rng: np.random.Generator
-) -> np.ndarray:
+) -> Floats:
     """Draw the logarithms of symmetric Dirichlet shares, up to a constant in each row.
 
     Gamma(a) is distributed as Gamma(a + 1) U^(1/a). In logarithms no share rounds to zero, so a
     client whose main class has run out still has a next favourite, and the skew is kept.
     """
-    if not 0 < concentration < np.inf:
-        raise ValueError(f"the concentration must be positive and finite, not {concentration}")
+    check_positive(concentration, "the concentration")
     return np.log(rng.gamma(concentration + 1, size=shape)) - (
         rng.exponential(size=shape) / concentration
     )

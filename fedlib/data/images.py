@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fedlib.checks import Ints
 from fedlib.extras import require
 
 SIDE = 28
@@ -32,8 +33,8 @@ class Images:
     """Grey images: ``pixels`` of shape (n, 28, 28) from 0 to 255, and ``labels`` from 0 to 9."""
 
     name: str
-    pixels: np.ndarray
-    labels: np.ndarray
+    pixels: Ints
+    labels: Ints
 
 
 def load_fashion_mnist(folder: str | Path | None = None) -> Images:
@@ -91,7 +92,7 @@ def _read_fashion_mnist(folder: Path) -> Images:
     return Images("Fashion-MNIST", np.concatenate(pixels), np.concatenate(labels).astype(np.int64))
 
 
-def _read_idx(path: Path, n_axes: int) -> np.ndarray:
+def _read_idx(path: Path, n_axes: int) -> Ints:
     """Read a gzipped IDX file of bytes: a magic number, a size for each axis, then the values."""
     try:
         content = gzip.decompress(path.read_bytes())

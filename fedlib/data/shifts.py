@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fedlib.checks import Floats, Ints, check_choice, check_count
 from fedlib.data.dealing import deal_rows, dirichlet_log_shares
 from fedlib.data.federation import Federation
 from fedlib.data.images import Images
@@ -48,14 +49,13 @@ def image_federation(
     train, test : Federation
         Rows are 784 pixels from 0 to 1, clients are 0 to N - 1, and no image is used twice.
     """
-    if shift not in SHIFTS:
-        raise ValueError(f"unknown shift {shift!r}; choose from {', '.join(SHIFTS)}")
-    if n_clients < 1 or test_rows < 1:
-        raise ValueError(f"n_clients and test_rows must be positive, not {n_clients}, {test_rows}")
+    check_choice(shift, "shift", SHIFTS)
+    check_count(n_clients, "n_clients")
+    check_count(test_rows, "test_rows")
     rng = np.random.default_rng(seed)
     sizes = rng.lognormal(np.log(MEDIAN_ROWS), 0.8, n_clients).clip(FEWEST_ROWS, MOST_ROWS)
     groups = rng.permutation(n_clients) % N_GROUPS
-    log_shares = np.zeros((n_clients, N_CLASSES))
+    log_shares: Floats = np.zeros((n_clients, N_CLASSES))
     if shift == "priors":
         log_shares[np.arange(N_CLASSES) % N_GROUPS == groups[:, None]] = np.log(FAVOURED_CLASS_ODDS)
     elif shift == "dirichlet":
@@ -93,9 +93,7 @@ def fedcollab_federation(images: Images, seed: int = 0) -> tuple[Federation, Fed
     return _gather(images, train, "FedCollab", groups), _gather(images, test, "FedCollab", groups)
 
 
-def _gather(
-    images: Images, hands: list[np.ndarray], shift: str, groups: np.ndarray | None
-) -> Federation:
+def _gather(images: Images, hands: list[Ints], shift: str, groups: Ints | None) -> Federation:
     """Collect each client's rows, turned or relabelled as its group requires."""
     rows = np.concatenate(hands)
     client = np.repeat(np.arange(len(hands)), [len(hand) for hand in hands])

@@ -8,15 +8,15 @@ import torch
 from torch import nn
 
 from fedlib.bounds import effective_size
-from fedlib.checks import Floats, Ints
+from fedlib.checks import Bools, Floats, Ints
 from fedlib.data.images import load_fashion_mnist
 from fedlib.data.shifts import N_CLASSES, fedcollab_federation
 from fedlib.experiments.discriminators import discriminator_distances
-from fedlib.experiments.fedcollab import coalition_weights, find_coalitions
-from fedlib.experiments.image_networks import Trial, perceptron
+from fedlib.experiments.fedcollab import find_coalitions
+from fedlib.experiments.image_networks import NetworkStudy, perceptron
 from fedlib.experiments.results import Job, Outcome, Results
+from fedlib.grouping.groups import Groups, fedavg_groups
 from fedlib.learning.networks import train_networks
-from fedlib.partners import detect_partners
 
 SETTING = "FedCollab"
 SEEDS = range(3)
@@ -35,74 +35,71 @@ def jobs() -> list[Job]:
 
 def perform(job: Job, earlier: Results) -> Outcome:
     """Group the clients by one method, train, and score the models and their variants."""
-    trial, method = _trial(job.seed), job.part
+    study, method = _study(job.seed), job.part
     start = time.process_time()
-    labels, alpha, distances, personal = _group(method, trial, job.seed)
+    groups, distances, personal = _group(method, study, job.seed)
+    labels, alpha = groups.labels, groups.alpha
     details = {"groups": labels, "seconds to group": time.process_time() - start}
-    models = trial.train(alpha, LR)
-    scores = {method: trial.accuracies(models, labels)}
+    models = study.train(alpha, LR)
+    scores = {method: study.accuracies(models, labels)}
     if method != "alone":
-        scores[f"{method} + class shares"] = _with_class_shares(trial, models, labels, alpha)
+        scores[f"{method} + class shares"] = _with_class_shares(study, models, labels, alpha)
     if distances is not None:
         details |= {"weights": alpha, "distances": distances}
-        rows = effective_size(alpha, trial.sizes)
+        rows = effective_size(alpha, study.sizes)
         small = rows < SMALL_SHARE * rows.max()
-        borrowed = _borrow_features(trial, models, alpha, small, lender=models[rows.argmax()])
-        scores[f"{method} + borrowing"] = trial.accuracies(borrowed, labels)
-        scores[f"{method} + both"] = _with_class_shares(trial, borrowed, labels, alpha)
+        borrowed = _borrow_features(study, models, alpha, small, lender=models[rows.argmax()])
+        scores[f"{method} + borrowing"] = study.accuracies(borrowed, labels)
+        scores[f"{method} + both"] = _with_class_shares(study, borrowed, labels, alpha)
         if personal is not None:
-            own = trial.train(np.where(small[labels, None], personal, alpha[labels]), LR)
-            scores[f"{method} + personal weights"] = trial.accuracies(own, np.arange(len(own)))
+            own = study.train(np.where(small[labels, None], personal, alpha[labels]), LR)
+            scores[f"{method} + personal weights"] = study.accuracies(own, np.arange(len(own)))
     return Outcome(scores, {f"{method} {name}": value for name, value in details.items()})
 
 
 @lru_cache(maxsize=1)
-def _trial(seed: int) -> Trial:
+def _study(seed: int) -> NetworkStudy:
     train, test = fedcollab_federation(load_fashion_mnist(), seed)
-    return Trial(train, test, partial(perceptron, 200, 200), **PROTOCOL, seed=seed)
+    return NetworkStudy(train, test, partial(perceptron, 200, 200), **PROTOCOL, seed=seed)
 
 
 def _group(
-    method: str, trial: Trial, seed: int
-) -> tuple[Ints, Floats, Floats | None, Floats | None]:
-    """Return the groups, their weights and, where there are any, distances and personal weights."""
+    method: str, study: NetworkStudy, seed: int
+) -> tuple[Groups, Floats | None, Floats | None]:
+    """The groups and, where there are any, the distances and the personal weights."""
     if method in DISTANCES:
-        X, y, client = trial.federation.X, trial.federation.y, trial.federation.client
-        found = detect_partners(
-            X, y, client, task="classification", distances=DISTANCES[method], seed=seed
-        )
-        return found.groups.labels, found.groups.alpha, found.distances, found.weights.alpha
+        found = study.partners(DISTANCES[method])
+        return found.groups, found.distances, found.weights.alpha
     if method == "FedCollab":
-        distances = discriminator_distances(trial.datasets, seed)
-        labels = find_coalitions(distances, trial.sizes, seed=seed)
-        return labels, coalition_weights(labels, trial.sizes), distances, None
-    labels = np.arange(len(trial.sizes)) if method == "alone" else np.zeros_like(trial.sizes)
-    return labels, coalition_weights(labels, trial.sizes), None, None
+        distances = discriminator_distances(study.datasets, seed)
+        labels = find_coalitions(distances, study.sizes, seed=seed)
+        return fedavg_groups(labels, study.sizes), distances, None
+    return study.baseline_groups(method), None, None
 
 
 def _borrow_features(
-    trial: Trial, models: list[nn.Module], alpha: Floats, small: np.ndarray, lender: nn.Module
+    study: NetworkStudy, models: list[nn.Module], alpha: Floats, small: Bools, lender: nn.Module
 ) -> list[nn.Module]:
     """Train the small groups again, starting from the finished model of the largest group."""
     if not small.any():
         return models
     again = iter(
-        train_networks(lambda: lender, trial.datasets, alpha[small], lr=LR, **trial.settings)
+        train_networks(lambda: lender, study.datasets, alpha[small], lr=LR, **study.settings)
     )
     return [next(again) if redo else model for model, redo in zip(models, small, strict=True)]
 
 
 @torch.no_grad()
 def _with_class_shares(
-    trial: Trial, models: list[nn.Module], labels: Ints, alpha: Floats
+    study: NetworkStudy, models: list[nn.Module], labels: Ints, alpha: Floats
 ) -> Floats:
     """Score after Bayes' rule has swapped the group's class shares for each client's own."""
-    counts = np.array([np.bincount(y, minlength=N_CLASSES) for _, y in trial.datasets]) + 0.5
+    counts = np.array([np.bincount(y, minlength=N_CLASSES) for _, y in study.datasets]) + 0.5
     own = counts / counts.sum(axis=1, keepdims=True)
     shifts = torch.tensor(np.log(own / (alpha @ own)[labels]))
     return np.array(
         [
             ((models[k](X) + shift).argmax(1) == y).double().mean()
-            for k, shift, (X, y) in zip(labels, shifts, trial.held_out, strict=True)
+            for k, shift, (X, y) in zip(labels, shifts, study.held_out, strict=True)
         ]
     )

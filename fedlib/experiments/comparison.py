@@ -9,8 +9,9 @@ from fedlib.checks import Floats
 from fedlib.experiments.fine_tuning import fine_tune
 from fedlib.experiments.results import Outcome
 from fedlib.experiments.rivals import fedcollab_groups, ifca_groups
-from fedlib.experiments.study import Study, fedavg_within
+from fedlib.experiments.study import Study
 from fedlib.grouping import Groups, personal_groups
+from fedlib.grouping.groups import fedavg_groups
 from fedlib.tuning import COARSE_POWERS, Trial
 
 GROUPING_OF = {
@@ -32,7 +33,7 @@ def library_groups(study: Study, names: Iterable[str] = GROUPING_OF) -> dict[str
     """The groups of each named method, and the true ones where they are known."""
     groups = {name: study.method.groups(t) for name, t in tuned_trials(study, names).items()}
     if study.true_groups is not None:
-        groups["true groups"] = fedavg_within(study.true_groups, study.sizes)
+        groups["true groups"] = fedavg_groups(study.true_groups, study.sizes)
     return groups
 
 

@@ -5,13 +5,14 @@ farther from it than one of its own, with ties counted half.
 """
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from fedlib.checks import Floats, Ints
 from fedlib.data.images import load_fashion_mnist
 from fedlib.data.shifts import image_federation
 from fedlib.experiments.ablations import estimators
 from fedlib.experiments.results import Job, Outcome, Results
-from fedlib.experiments.rivals import discriminator_distances
+from fedlib.experiments.rivals import linear_discriminator_distances
 from fedlib.experiments.study import Study
 
 N_CLIENTS = 40
@@ -36,7 +37,10 @@ def perform(job: Job, earlier: Results) -> Outcome:
     study = Study(federation, federation, job.seed)
     assert federation.true_groups is not None
     matrices = {name: distances_of(0) for name, distances_of in estimators(study).items()}
-    matrices |= {"default": study.method.distances, "discriminator": discriminator_distances(study)}
+    matrices |= {
+        "default": study.method.distances,
+        "discriminator": linear_discriminator_distances(study),
+    }
     return Outcome({name: separation(d, federation.true_groups) for name, d in matrices.items()})
 
 
@@ -47,9 +51,6 @@ def separation(distances: Floats, groups: Ints) -> Floats:
     >>> separation(distances, np.array([0, 0, 1, 1])).tolist()
     [0.75, 1.0, 0.0, 0.0]
     """
-    areas = []
-    for i, row in enumerate(distances):
-        own = groups == groups[i]
-        strangers, friends = row[~own], row[own & (np.arange(len(row)) != i)]
-        areas.append(np.mean(np.sign(strangers[:, None] - friends) + 1) / 2)
-    return np.array(areas)
+    others = ~np.eye(len(groups), dtype=bool)
+    pairs = zip(groups[:, None] != groups, distances, others, strict=True)
+    return np.array([roc_auc_score(stranger[other], row[other]) for stranger, row, other in pairs])

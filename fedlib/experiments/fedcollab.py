@@ -2,12 +2,11 @@
 
 import numpy as np
 
+from fedlib.checks import Floats, Ints
 from fedlib.codes import renumber
 
 
-def coalition_cost(
-    labels: np.ndarray, distances: np.ndarray, sizes: np.ndarray, capacity: float
-) -> float:
+def coalition_cost(labels: Ints, distances: Floats, sizes: Floats | Ints, capacity: float) -> float:
     """Return the mean over clients i of C / sqrt(m_S) + sum over j in S of (m_j / m_S) D_ij.
 
     S is the coalition of i, m_S its number of rows, and C the ``capacity``.
@@ -20,12 +19,12 @@ def coalition_cost(
 
 
 def find_coalitions(
-    distances: np.ndarray,
-    sizes: np.ndarray,
+    distances: Floats,
+    sizes: Floats | Ints,
     capacity: float = 10.0,
     restarts: int = 100,
     seed: int = 0,
-) -> np.ndarray:
+) -> Ints:
     """Label clients by coalition: the cheapest of several greedy searches from singletons.
 
     >>> distances = np.array([[0, 0, 1], [0, 0, 1], [1, 1, 0]])
@@ -38,19 +37,9 @@ def find_coalitions(
     return renumber(best)
 
 
-def coalition_weights(labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Return a row of weights for each coalition: FedAvg among its members.
-
-    >>> coalition_weights(np.array([0, 0, 1]), np.array([1, 3, 5])).tolist()
-    [[0.25, 0.75, 0.0], [0.0, 0.0, 1.0]]
-    """
-    rows = (np.unique(labels)[:, None] == labels) * sizes
-    return rows / rows.sum(axis=1, keepdims=True)
-
-
 def _move_greedily(
-    distances: np.ndarray, sizes: np.ndarray, capacity: float, rng: np.random.Generator
-) -> np.ndarray:
+    distances: Floats, sizes: Floats | Ints, capacity: float, rng: np.random.Generator
+) -> Ints:
     """Move each client in turn to the coalition that lowers the cost most, until none moves."""
     n = len(sizes)
     labels = np.arange(n)
@@ -59,7 +48,7 @@ def _move_greedily(
     np.fill_diagonal(pair_cost, 0)
     members, rows, mismatch = np.ones(n), sizes.astype(float), np.zeros(n)
 
-    def cost(members: np.ndarray, rows: np.ndarray, mismatch: np.ndarray) -> np.ndarray:
+    def cost(members: Floats, rows: Floats, mismatch: Floats) -> Floats:
         rows = np.where(members > 0, rows, np.inf)
         return members * capacity / np.sqrt(rows) + mismatch / rows
 
@@ -71,9 +60,8 @@ def _move_greedily(
             members[home] -= 1
             rows[home] -= sizes[i]
             mismatch[home] -= added[home]
-            rise = cost(members + 1, rows + sizes[i], mismatch + added) - cost(
-                members, rows, mismatch
-            )
+            with_client = cost(members + 1, rows + sizes[i], mismatch + added)
+            rise = with_client - cost(members, rows, mismatch)
             if rise.min() < rise[home] - 1e-12:
                 labels[i], moved = rise.argmin(), True
             members[labels[i]] += 1

@@ -9,7 +9,9 @@ from torch import Tensor, nn
 
 from fedlib.checks import Floats, Ints
 from fedlib.data.federation import Federation
+from fedlib.grouping.groups import Groups, alone_groups, fedavg_groups, pooled_groups
 from fedlib.learning.networks import train_networks
+from fedlib.partners import Partners, detect_partners
 
 # The usual constants for Fashion-MNIST, and those of FedCollab's code.
 PIXEL_MEAN, PIXEL_SPREAD = 0.286, 0.353
@@ -40,7 +42,7 @@ def client_tensors(federation: Federation) -> list[tuple[Tensor, Tensor]]:
     return [(X[rows], y[rows]) for rows in owned]
 
 
-class Trial:
+class NetworkStudy:
     """One draw of a federation. Methods that arrive at the same weights share a training run."""
 
     def __init__(
@@ -54,6 +56,19 @@ class Trial:
         self.datasets, self.held_out = client_tensors(train), client_tensors(held_out)
         self.sizes = np.array([len(y) for _, y in self.datasets])
         self._trained: dict[tuple[bytes, float], nn.Module] = {}
+
+    def baseline_groups(self, method: str) -> Groups:
+        """The groups of "alone", "one model" or "true groups"."""
+        if method == "true groups":
+            return fedavg_groups(np.asarray(self.federation.true_groups), self.sizes)
+        return alone_groups(len(self.sizes)) if method == "alone" else pooled_groups(self.sizes)
+
+    def partners(self, distances: str = "moments") -> Partners:
+        """What Algorithm 1 finds on the raw pixels."""
+        data, seed = self.federation, self.settings["seed"]
+        return detect_partners(
+            data.X, data.y, data.client, task=data.task, distances=distances, seed=seed
+        )
 
     def train(self, alpha: Floats, lr: float) -> list[nn.Module]:
         """Return a model for each row of weights, and train only the rows that are new."""

@@ -31,7 +31,7 @@ def seed_interval(scores: ArrayLike) -> Interval:
         raise ValueError(f"an interval needs at least two seeds, not {len(values)}")
     means = values.reshape(len(values), -1).mean(axis=1)
     quantile = stats.t.ppf((1 + CONFIDENCE) / 2, len(means) - 1)
-    return Interval(float(means.mean()), float(quantile * means.std(ddof=1) / len(means) ** 0.5))
+    return Interval(float(means.mean()), float(quantile * stats.sem(means)))
 
 
 def paired_interval(scores: ArrayLike, reference: ArrayLike) -> Interval:

@@ -4,21 +4,18 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
-import numpy as np
 from sklearn.metrics import adjusted_rand_score
 from torch import nn
 
-from fedlib.checks import Floats, Ints
+from fedlib.checks import Ints
 from fedlib.data.images import load_fashion_mnist
 from fedlib.data.shifts import N_GROUPS, image_federation
-from fedlib.experiments.fedcollab import coalition_weights
 from fedlib.experiments.ifca import train_ifca
-from fedlib.experiments.image_networks import Trial, perceptron, small_convnet
+from fedlib.experiments.image_networks import NetworkStudy, perceptron, small_convnet
 from fedlib.experiments.results import Job, Outcome, Results
-from fedlib.grouping.groups import alone_groups, pooled_groups
+from fedlib.grouping import Groups, alone_groups, pooled_groups
 from fedlib.learning.networks import train_networks
 from fedlib.learning.rounds import DivergedError, Schedule
-from fedlib.partners import detect_partners
 
 Fitted = tuple[list[nn.Module], Ints]  # the models, and each client's model
 
@@ -51,38 +48,36 @@ def jobs() -> list[Job]:
 
 def perform(job: Job, earlier: Results) -> Outcome:
     """Run one method on one draw of one setting."""
-    trial, method = _trial(job.setting, job.seed), job.part
+    study, method = _study(job.setting, job.seed), job.part
     details: dict[str, Any] = {}
 
     def tuned(method: str) -> float:
         return earlier.details(job.setting, f"{method} step size")[0]
 
     if method == "IFCA":
-        fit = partial(_fit_ifca, trial)
+        fit = partial(_fit_ifca, study)
     elif method == "fine-tuning":
-        fit = partial(_fit_fine_tuned, trial, tuned("one model"))
+        fit = partial(_fit_fine_tuned, study, tuned("one model"))
     elif method == "Algorithm 1":
-        X, y, client = trial.federation.X, trial.federation.y, trial.federation.client
-        found = detect_partners(X, y, client, task="classification", seed=job.seed)
-        fit = partial(_fit_groups, trial, found.groups.alpha, found.groups.labels)
+        found = study.partners()
+        fit = partial(_fit_groups, study, found.groups)
         details = {
             "lam": found.lam,
-            "sizes": trial.sizes,
+            "sizes": study.sizes,
             "partners": (found.groups.alpha > 0).sum(1),
         }
     else:
-        labels = _given_groups(method, trial)
-        fit = partial(_fit_groups, trial, coalition_weights(labels, trial.sizes), labels)
+        fit = partial(_fit_groups, study, study.baseline_groups(method))
 
     if job.seed == TUNING_SEED:
-        tried = search_step_sizes(lambda lr: float(trial.accuracies(*fit(lr)).mean()))
+        tried = search_step_sizes(lambda lr: float(study.accuracies(*fit(lr)).mean()))
         best = max(tried, key=lambda lr: tried[lr])
         return Outcome({}, {f"{method} step size": best, f"{method} tried": sorted(tried.items())})
     models, labels = fit(tuned(method))
     if method in ("IFCA", "Algorithm 1"):
-        details[f"{method} ARI"] = adjusted_rand_score(trial.federation.true_groups, labels)
+        details[f"{method} ARI"] = adjusted_rand_score(study.federation.true_groups, labels)
         details[f"{method} models"] = len(set(labels))
-    return Outcome({method: trial.accuracies(models, labels)}, details)
+    return Outcome({method: study.accuracies(models, labels)}, details)
 
 
 def search_step_sizes(score: Callable[[float], float]) -> dict[float, float]:
@@ -104,10 +99,10 @@ def search_step_sizes(score: Callable[[float], float]) -> dict[float, float]:
 
 
 @lru_cache(maxsize=1)
-def _trial(setting: str, seed: int) -> Trial:
+def _study(setting: str, seed: int) -> NetworkStudy:
     chosen = SETTINGS[setting]
     n_clients = min(chosen["clients"], TUNING_CLIENTS) if seed == TUNING_SEED else chosen["clients"]
-    return Trial(
+    return NetworkStudy(
         *image_federation(load_fashion_mnist(), chosen["shift"], seed, n_clients),
         small_convnet if chosen["network"] == "convnet" else partial(perceptron, 64),
         rounds=chosen["rounds"],
@@ -117,25 +112,19 @@ def _trial(setting: str, seed: int) -> Trial:
     )
 
 
-def _given_groups(method: str, trial: Trial) -> Ints:
-    if method == "true groups":
-        return np.asarray(trial.federation.true_groups)
-    return np.arange(len(trial.sizes)) if method == "alone" else np.zeros_like(trial.sizes)
+def _fit_groups(study: NetworkStudy, groups: Groups, lr: float) -> Fitted:
+    return study.train(groups.alpha, lr), groups.labels
 
 
-def _fit_groups(trial: Trial, alpha: Floats, labels: Ints, lr: float) -> Fitted:
-    return trial.train(alpha, lr), labels
-
-
-def _fit_ifca(trial: Trial, lr: float) -> Fitted:
-    schedule = Schedule(lr, BATCH_SIZE, LOCAL_STEPS, None, None, trial.settings["seed"])
+def _fit_ifca(study: NetworkStudy, lr: float) -> Fitted:
+    schedule = Schedule(lr, BATCH_SIZE, LOCAL_STEPS, None, None, study.settings["seed"])
     return train_ifca(
-        trial.make_model, trial.datasets, N_GROUPS, schedule, trial.settings["rounds"]
+        study.make_model, study.datasets, N_GROUPS, schedule, study.settings["rounds"]
     )
 
 
-def _fit_fine_tuned(trial: Trial, shared_lr: float, lr: float) -> Fitted:
-    (shared,) = trial.train(pooled_groups(trial.sizes).alpha, shared_lr)
-    own = alone_groups(len(trial.sizes))
-    settings: dict[str, Any] = trial.settings | {"rounds": 1, "local_steps": FINE_TUNING_STEPS}
-    return train_networks(lambda: shared, trial.datasets, own.alpha, lr=lr, **settings), own.labels
+def _fit_fine_tuned(study: NetworkStudy, shared_lr: float, lr: float) -> Fitted:
+    (shared,) = study.train(pooled_groups(study.sizes).alpha, shared_lr)
+    own = alone_groups(len(study.sizes))
+    settings: dict[str, Any] = study.settings | {"rounds": 1, "local_steps": FINE_TUNING_STEPS}
+    return train_networks(lambda: shared, study.datasets, own.alpha, lr=lr, **settings), own.labels

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fedlib.checks import Floats
 from fedlib.files import write_atomically
 
 FORMAT_VERSION = 1
@@ -69,7 +70,7 @@ class Results:
         """Return the methods that have scores in a setting."""
         return list(dict.fromkeys(name for each in self._outcomes(setting) for name in each.scores))
 
-    def scores(self, setting: str, method: str) -> np.ndarray:
+    def scores(self, setting: str, method: str) -> Floats:
         """Return a method's scores, with a row for each seed and a column for each client."""
         rows = [each.scores[method] for each in self._outcomes(setting) if method in each.scores]
         if not rows:

@@ -4,8 +4,9 @@ import numpy as np
 
 from fedlib.checks import Floats, Ints
 from fedlib.experiments.fedcollab import find_coalitions
-from fedlib.experiments.study import Study, fedavg_within
+from fedlib.experiments.study import Study
 from fedlib.grouping import Groups, pooled_groups
+from fedlib.grouping.groups import fedavg_groups
 from fedlib.ridge import Moments, fit_ridge
 from fedlib.tuning import cross_validate
 
@@ -22,7 +23,7 @@ def ifca_groups(study: Study) -> Groups:
 
     def groups_of(index: int, k: int) -> Groups:
         moments, restarts = study.moments[index], RESTARTS_IN_A_FOLD if index else IFCA_RESTARTS
-        return fedavg_within(ifca(moments, k, penalty, restarts, study.seed), moments.count)
+        return fedavg_groups(ifca(moments, k, penalty, restarts, study.seed), moments.count)
 
     def loss(k: int) -> float:
         return float(cross_validate(study.moments, lambda index: groups_of(index, k))[1].mean())
@@ -42,13 +43,13 @@ def ifca(moments: Moments, k: int, penalty: float, restarts: int, seed: int) -> 
     finished = []
     for restart in range(restarts):
         labels = rng.permutation(n) % k
-        alpha = fedavg_within(labels, moments.count).alpha
+        alpha = fedavg_groups(labels, moments.count).alpha
         if restart % 2:
             alpha = np.eye(n)[rng.permutation(n)[:k]]
         for _ in range(IFCA_ROUNDS):
             errors = training_errors(moments, fit_ridge(moments, alpha, penalty))
             labels, previous = errors.argmin(axis=1), alpha
-            alpha = fedavg_within(labels, moments.count).alpha
+            alpha = fedavg_groups(labels, moments.count).alpha
             if np.array_equal(alpha, previous):
                 break
         finished.append((errors.min(axis=1).sum(), labels))
@@ -65,12 +66,12 @@ def training_errors(moments: Moments, coefs: Floats) -> Floats:
 def fedcollab_groups(study: Study) -> Groups:
     """FedCollab's coalitions, with its constant C validated."""
     sizes = study.moments.count
-    distances = [discriminator_distances(study, index) for index in range(len(sizes))]
+    distances = [linear_discriminator_distances(study, index) for index in range(len(sizes))]
 
     def groups_of(index: int, capacity: float) -> Groups:
         restarts = RESTARTS_IN_A_FOLD if index else 100
         labels = find_coalitions(distances[index], sizes[index], capacity, restarts, study.seed)
-        return fedavg_within(labels, sizes[index])
+        return fedavg_groups(labels, sizes[index])
 
     def loss(capacity: float) -> float:
         return float(cross_validate(study.moments, lambda i: groups_of(i, capacity))[1].mean())
@@ -78,7 +79,7 @@ def fedcollab_groups(study: Study) -> Groups:
     return groups_of(0, min(CAPACITIES, key=loss))
 
 
-def discriminator_distances(study: Study, index: int = 0) -> Floats:
+def linear_discriminator_distances(study: Study, index: int = 0) -> Floats:
     """FedCollab's ``max(0, 2 · balanced accuracy − 1)`` for each pair, on one training set.
 
     A network for each of 4,950 pairs is out of reach, so the discriminator is linear: it gives a

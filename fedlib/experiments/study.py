@@ -5,15 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from fedlib.checks import Floats, Ints
+from fedlib.checks import Floats
 from fedlib.codes import rows_by_code
 from fedlib.data.federation import Federation
-from fedlib.experiments.fedcollab import coalition_weights
 from fedlib.grouping import Groups
 from fedlib.ridge import fit_ridge
 from fedlib.rows import check_rows
 from fedlib.summaries import encode_clients, folds_to_validate, summarise
-from fedlib.tuning import Trial, Tuner, cross_validate, form_groups
+from fedlib.tuning import Trial, Tuner, cross_validate, form_groups, held_out_rows
 from fedlib.weights import solve_rows
 
 
@@ -66,7 +65,7 @@ class Study:
             for i, (rows, coef) in enumerate(zip(self.client_rows, coefs_of(index), strict=True)):
                 held_out = rows.folds == index - 1
                 errors[i] += np.square(rows.Y[held_out] - rows.Z[held_out] @ coef).sum()
-        counts = (self.sizes - self.moments.count[1:]).sum(axis=0)
+        counts = held_out_rows(self.moments)
         return float(np.mean(errors[counts > 0] / counts[counts > 0]))
 
     def squared_errors(self, coefs: Floats) -> Floats:
@@ -99,13 +98,3 @@ class Method:
         """The groups of a validated setting, formed on all the training rows."""
         alpha, study = self.alpha(trial.lam or 1.0), self.study
         return form_groups(trial.grouping, alpha, study.sizes, trial.n_groups, study.seed, solver)
-
-
-def fedavg_within(labels: Ints, sizes: Floats) -> Groups:
-    """Groups in which each model is FedAvg among its members.
-
-    >>> fedavg_within(np.array([5, 5, 9]), np.array([1, 3, 5])).alpha.tolist()
-    [[0.25, 0.75, 0.0], [0.0, 0.0, 1.0]]
-    """
-    codes = np.unique(labels, return_inverse=True)[1]
-    return Groups(codes, coalition_weights(codes, sizes), np.zeros(len(labels), dtype=bool))

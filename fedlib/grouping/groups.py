@@ -35,8 +35,18 @@ def alone_groups(n_clients: int) -> Groups:
 
 def pooled_groups(sizes: Floats | Ints) -> Groups:
     """One model for all, with every row weighted alike: FedAvg's objective."""
-    n = len(sizes)
-    return Groups(np.zeros(n, dtype=int), np.divide([sizes], np.sum(sizes)), np.zeros(n, bool))
+    return fedavg_groups(np.zeros(len(sizes), dtype=int), sizes)
+
+
+def fedavg_groups(labels: Ints, sizes: Floats | Ints) -> Groups:
+    """Given groups, each with FedAvg among its members.
+
+    >>> fedavg_groups(np.array([5, 5, 9]), np.array([1, 3, 5])).alpha.tolist()
+    [[0.25, 0.75, 0.0], [0.0, 0.0, 1.0]]
+    """
+    names, codes = np.unique(labels, return_inverse=True)
+    rows = (names[:, None] == labels) * sizes
+    return Groups(codes, rows / rows.sum(axis=1, keepdims=True), np.zeros(len(codes), dtype=bool))
 
 
 def sum_by_group(rows: Floats, labels: Ints, counted: Bools | None = None) -> Floats:

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset, IterableDataset, TensorDataset, default_collate
 
-Rows = NDArray[np.int64]
+from fedlib.checks import Ints
 
 
 class ClientData:
@@ -41,7 +40,7 @@ class ClientData:
         """Return row 0 as a batch of one."""
         return self.take(np.zeros(1, dtype=np.int64))
 
-    def take(self, rows: Rows) -> tuple[Tensor, Tensor]:
+    def take(self, rows: Ints) -> tuple[Tensor, Tensor]:
         """Return the inputs and the targets of these rows."""
         if self.tensors is None:
             return _checked_pair(default_collate([self._dataset[int(r)] for r in rows]), self.name)
@@ -50,7 +49,7 @@ class ClientData:
         return X.index_select(0, index), y.index_select(0, index.to(y.device))
 
 
-def take_together(clients: Sequence[ClientData], batches: Sequence[Rows]) -> tuple[Tensor, Tensor]:
+def take_together(clients: Sequence[ClientData], batches: Sequence[Ints]) -> tuple[Tensor, Tensor]:
     """Stack one batch from each client. The batches must have one shape."""
     X, y = (
         torch.empty(len(clients), len(batches[0]), *shape, dtype=dtype, device=device)
@@ -83,7 +82,7 @@ def _checked_pair(pair: Any, name: object) -> tuple[Tensor, Tensor]:
 
 def draw_batches(
     size: int, batch_size: int, seed: Sequence[int], *, steps: int = 1, epochs: int | None = None
-) -> list[Rows]:
+) -> list[Ints]:
     """Return the row numbers of each local step: ``steps`` full batches, or whole ``epochs``.
 
     A client with at most ``batch_size`` rows uses all of them in every step.

@@ -8,13 +8,14 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from fedlib.checks import Floats, Ints
 from fedlib.learning.batches import ClientData
 from fedlib.learning.local_steps import match_model
 
 
 def network_features(
     body: nn.Module, datasets: Sequence[Any], batch_size: int = 256
-) -> tuple[NDArray[np.float32], NDArray[Any], NDArray[np.int64]]:
+) -> tuple[Floats, NDArray[Any], Ints]:
     """Pass every client's rows through ``body``, so that distances can be taken on its outputs.
 
     Parameters

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fedlib.learning.batches import ClientData, Rows
+from fedlib.checks import Ints
+from fedlib.learning.batches import ClientData
 from fedlib.learning.states import State, load_state, state_of
 
 Loss = Callable[[Tensor, Tensor], Tensor]
@@ -17,7 +18,7 @@ class Job(NamedTuple):
 
     start: State
     data: ClientData
-    batches: list[Rows]
+    batches: list[Ints]
 
 
 class Trained(NamedTuple):

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from torch import nn
 from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
-from fedlib.checks import check_count, check_positive
+from fedlib.checks import Floats, check_count, check_positive
 from fedlib.learning.batches import ClientData
 from fedlib.learning.checkpoints import digest, load_checkpoint, save_checkpoint
 from fedlib.learning.local_steps import Loss, match_model
@@ -131,7 +131,7 @@ def train_networks(
     return [load_state(copy.deepcopy(model), state).eval() for state in states]
 
 
-def _checked_weights(alpha: ArrayLike, n_clients: int) -> NDArray[np.float64]:
+def _checked_weights(alpha: ArrayLike, n_clients: int) -> Floats:
     weights = np.asarray(alpha, dtype=float)
     if weights.ndim != 2 or weights.shape[1] != n_clients or weights.size == 0:
         raise ValueError(
@@ -173,7 +173,7 @@ def _initial_model(
 def _describe_run(
     model: nn.Module,
     clients: list[ClientData],
-    weights: NDArray[np.float64],
+    weights: Floats,
     loss: Loss,
     schedule: Schedule,
 ) -> dict[str, Any]:

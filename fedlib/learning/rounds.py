@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import nn
 
+from fedlib.checks import Floats
 from fedlib.learning.batches import ClientData, draw_batches
 from fedlib.learning.local_steps import Job, Loss, train_one
 from fedlib.learning.side_by_side import is_perceptron, train_many
@@ -45,9 +45,7 @@ def seeded(*seed: int, device: torch.device | str = "cpu") -> Iterator[None]:
         yield
 
 
-def sample_clients(
-    weights: NDArray[np.float64], count: int, rng: np.random.Generator
-) -> NDArray[np.float64]:
+def sample_clients(weights: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Return random weights on at most ``count`` clients, whose expectation is ``weights``.
 
     This is systematic sampling: evenly spaced marks on the shuffled, cumulated weights.
@@ -70,7 +68,7 @@ def train_round(
     model: nn.Module,
     states: Sequence[State],
     clients: Sequence[ClientData],
-    alpha: NDArray[np.float64],
+    alpha: Floats,
     loss: Loss,
     schedule: Schedule,
     number: int,
@@ -102,7 +100,7 @@ def train_round(
 def _chunks(
     states: Sequence[State],
     clients: Sequence[ClientData],
-    alpha: NDArray[np.float64],
+    alpha: Floats,
     schedule: Schedule,
     number: int,
     limit: int,

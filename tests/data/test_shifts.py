@@ -66,7 +66,7 @@ def test_fedcollab_setting_has_the_published_counts(numbered):
 
 def test_bad_requests_are_named(numbered):
     few = Images("few", numbered.pixels[:500], numbered.labels[:500])
-    with pytest.raises(ValueError, match="unknown shift 'rotate'"):
+    with pytest.raises(ValueError, match=r"shift must be one of .*got 'rotate'"):
         image_federation(numbered, "rotate")
     with pytest.raises(ValueError, match="the data has 500"):
         image_federation(few, "turns")

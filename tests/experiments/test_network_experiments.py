@@ -7,34 +7,34 @@ import pytest
 from fedlib.data.federation import Federation
 from fedlib.data.images import DEBIAN_FOLDER
 from fedlib.experiments import benchmark, networks
-from fedlib.experiments.image_networks import Trial, perceptron, small_convnet
+from fedlib.experiments.image_networks import NetworkStudy, perceptron, small_convnet
 from fedlib.experiments.results import as_stored, read_results
 from fedlib.learning.rounds import DivergedError
 
 RESULTS = Path(__file__).parents[2] / "book" / "results"
 
 
-def tiny_trial(make_model, labels):
+def tiny_study(make_model, labels):
     pixels = np.random.default_rng(0).random((len(labels), 784))
     data = Federation(pixels, np.array(labels), np.arange(len(labels)) // 4, "classification")
-    return Trial(data, data, make_model, rounds=1, local_steps=1)
+    return NetworkStudy(data, data, make_model, rounds=1, local_steps=1)
 
 
 def test_equal_weights_and_step_size_share_a_run():
-    trial = tiny_trial(small_convnet, [0, 1] * 4)
-    first, second = trial.train(np.eye(2), 0.1)
-    mixed, again = trial.train(np.array([[0.5, 0.5], [0, 1]]), 0.1)
+    study = tiny_study(small_convnet, [0, 1] * 4)
+    first, second = study.train(np.eye(2), 0.1)
+    mixed, again = study.train(np.array([[0.5, 0.5], [0, 1]]), 0.1)
     assert again is second
     assert mixed not in (first, second)
-    assert trial.train(np.eye(2), 0.2)[0] is not first
+    assert study.train(np.eye(2), 0.2)[0] is not first
 
 
 def test_class_shares_move_an_undecided_model_to_each_clients_own_class():
     undecided = perceptron(2).requires_grad_(False)
     undecided[-1].weight[:], undecided[-1].bias[:] = 0, 0
-    trial = tiny_trial(small_convnet, [3, 3, 3, 5, 5, 5, 5, 5])
+    study = tiny_study(small_convnet, [3, 3, 3, 5, 5, 5, 5, 5])
     scores = benchmark._with_class_shares(
-        trial, [undecided], np.zeros(2, int), np.full((1, 2), 0.5)
+        study, [undecided], np.zeros(2, int), np.full((1, 2), 0.5)
     )
     assert scores.tolist() == [0.75, 1.0]
 

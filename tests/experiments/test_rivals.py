@@ -4,9 +4,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from fedlib.data import Federation, planted_federation
 from fedlib.experiments.rivals import (
-    discriminator_distances,
     fedcollab_groups,
     ifca_groups,
+    linear_discriminator_distances,
     training_errors,
 )
 from fedlib.experiments.study import Study
@@ -31,7 +31,7 @@ def test_training_errors_are_those_of_the_rows(study):
 
 def test_the_discriminator_does_not_tell_alike_clients_apart_by_their_noise():
     alike = Study(*planted_federation([12], rows=(40, 200), n_features=60).split())
-    assert discriminator_distances(alike).mean() < 0.1
+    assert linear_discriminator_distances(alike).mean() < 0.1
 
 
 def test_table_models_learn_each_clients_level():

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fedlib.checks import Bools, Floats, Ints
 from fedlib.data.tables.numbers import LARGEST, as_text, is_number_column, read_both_ways
 from fedlib.messages import counted, listing
 
@@ -29,13 +30,13 @@ class Origins:
     """The file and the row number of every row."""
 
     paths: Sequence[Path]
-    file: np.ndarray
-    row: np.ndarray
+    file: Ints
+    row: Ints
 
     def name(self, position: int) -> str:
         return f"{self.paths[self.file[position]]}, row {self.row[position]}"
 
-    def files_with(self, rows: np.ndarray) -> np.ndarray:
+    def files_with(self, rows: Bools) -> Ints:
         """How many of the marked rows each file has."""
         return np.bincount(self.file[rows], minlength=len(self.paths))
 
@@ -44,10 +45,10 @@ class Origins:
 class Numbers:
     """A column's values, and the rows that wait for their file's decimal mark."""
 
-    values: np.ndarray
-    open_rows: np.ndarray
-    open_comma_values: np.ndarray
-    votes: np.ndarray  # per file: +1 if the column proves a point, -1 a comma, else 0
+    values: Floats
+    open_rows: Ints
+    open_comma_values: Floats
+    votes: Ints  # per file: +1 if the column proves a point, -1 a comma, else 0
 
 
 def as_categories(cells: pd.Series) -> pd.Series:
@@ -66,7 +67,7 @@ def unify_truth_values(column: pd.Series) -> pd.Series:
     return _recode(column.cat.codes.to_numpy(), spelt)
 
 
-def _recode(codes: np.ndarray, spelt: list[str]) -> pd.Series:
+def _recode(codes: Ints, spelt: list[str]) -> pd.Series:
     merged, levels = pd.factorize(pd.Series(spelt, dtype="str"), sort=True)
     return pd.Series(pd.Categorical.from_codes(np.append(merged, -1)[codes], levels))
 
@@ -142,7 +143,7 @@ def settle_decimals(
     separators: Sequence[str | None],
     decimal: str | None,
     notes: list[str],
-) -> dict[str, np.ndarray]:
+) -> dict[str, Floats]:
     """Read numbers like 1,234 by the user's word, else as the file's other columns are read."""
     votes = np.array([[0] * len(separators), *(column.votes for column in columns.values())])
     proven = (votes > 0).any(axis=0).astype(int) - (votes < 0).any(axis=0)

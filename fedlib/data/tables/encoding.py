@@ -4,13 +4,15 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from fedlib.checks import Floats
+from fedlib.checks import Floats, Ints
 from fedlib.codes import one_hot
-from fedlib.data.tables.names import find_column, fold
+from fedlib.data.tables.names import find_column, fold, match_spellings
 from fedlib.data.tables.numbers import is_number_column
 from fedlib.data.tables.options import MAX_CELLS, MAX_CLASSES, MAX_COLUMNS
 from fedlib.data.tables.table import Table
@@ -106,14 +108,13 @@ def merge_descriptions(descriptions: Sequence[Description]) -> Description:
     categories: dict[str, Counter[str]] = {}
     classes: Counter[str] = Counter()
     for description in descriptions:
-        own = {*description.numbers, *description.categories}
-        earlier = {fold(name): name for name in (*numbers, *categories) if name not in own}
+        own = [*description.numbers, *description.categories]
+        spelt = match_spellings(own, earlier=[*numbers, *categories])
         for name, (count, total) in description.numbers.items():
-            name = earlier.get(fold(name), name)
-            count_before, total_before = numbers.get(name, (0, 0.0))
-            numbers[name] = count_before + count, total_before + total
+            count_before, total_before = numbers.get(spelt[name], (0, 0.0))
+            numbers[spelt[name]] = count_before + count, total_before + total
         for name, levels in description.categories.items():
-            categories.setdefault(earlier.get(fold(name), name), Counter()).update(levels)
+            categories.setdefault(spelt[name], Counter()).update(levels)
         classes.update(description.classes)
     for name in numbers.keys() & categories.keys():
         raise two_kinds(name)
@@ -131,7 +132,7 @@ def two_kinds(name: str) -> ValueError:
     )
 
 
-def encode(table: Table, description: Description) -> tuple[np.ndarray, np.ndarray]:
+def encode(table: Table, description: Description) -> tuple[Floats, NDArray[Any]]:
     """A table's features and target as arrays, by a description that may be of other rows.
 
     A missing number becomes the described mean. Each described category has an indicator,
@@ -178,7 +179,7 @@ def own_column(table: Table, name: str, numeric: bool) -> pd.Series | None:
     return table.features[found]
 
 
-def positions(column: pd.Series, levels: list[str]) -> np.ndarray:
+def positions(column: pd.Series, levels: list[str]) -> Ints:
     codes, present = pd.factorize(column)
     return pd.Index(levels, dtype="str").get_indexer(pd.Index([*present, MISSING]))[codes]
 

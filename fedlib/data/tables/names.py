@@ -25,6 +25,17 @@ def find_column(name: str, columns: Iterable[str]) -> str | None:
     return matches[0] if len(matches) == 1 else None
 
 
+def match_spellings(names: Sequence[str], earlier: Iterable[str]) -> dict[str, str]:
+    """Each of a table's names as earlier tables spelt it. No two of them become one.
+
+    >>> match_spellings(["AGE", "Age", "ward"], earlier=["age"])
+    {'AGE': 'age', 'Age': 'Age', 'ward': 'ward'}
+    """
+    known, own = dict.fromkeys(earlier), set(names)
+    unclaimed = {fold(name): name for name in known if name not in own}
+    return {name: name if name in known else unclaimed.pop(fold(name), name) for name in names}
+
+
 def require_column(name: str, columns: Sequence[str], source: str) -> str:
     """As `find_column`, but a miss raises an error that offers the nearest names."""
     found = find_column(name, columns)

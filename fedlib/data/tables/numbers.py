@@ -7,6 +7,8 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
+from fedlib.checks import Floats
+
 LARGEST = 1e60  # the squares of squared errors must stay finite
 TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'"})
 UNIT = re.compile(r"[$€£¥₹%]")
@@ -42,7 +44,7 @@ def as_unambiguous_text(column: pd.Series) -> pd.Series:
     return text.mask(stored.astype(bool) & text.str.fullmatch(AMBIGUOUS), text + "0")
 
 
-def read_both_ways(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+def read_both_ways(text: pd.Series) -> tuple[Floats, Floats]:
     """Each text's value with a decimal point and with a decimal comma; NaN if it has none.
 
     >>> read_both_ways(pd.Series(["1,234", "0,5", "(2.5)", "two"]))
@@ -75,7 +77,7 @@ def _plain(cell: str) -> str:
     return "-" + cell[:-1].strip() if cell.endswith("-") else cell
 
 
-def _read(text: pd.Series, decimal: str, thousands: str) -> np.ndarray:
+def _read(text: pd.Series, decimal: str, thousands: str) -> Floats:
     gap = f"[{thousands} ']"
     lakhs = "|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}" if thousands == "," else ""
     whole = f"([0-9]+|[1-9][0-9]{{0,2}}({gap}[0-9]{{3}})+{lakhs})"

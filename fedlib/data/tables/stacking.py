@@ -10,7 +10,7 @@ import pandas as pd
 
 from fedlib.data.tables.cells import UNNAMED, collect_cells, open_source
 from fedlib.data.tables.columns import Origins
-from fedlib.data.tables.names import fold, require_column
+from fedlib.data.tables.names import match_spellings, require_column
 from fedlib.data.tables.numbers import (
     as_text,
     as_unambiguous_text,
@@ -59,7 +59,9 @@ def stack_files(
             notes.append(f"Dropped {path.name}: it has a header but no rows.")
         ids = cells.pop(own_client) if own_client else pd.Series(file_client, cells.index)
         blank = [name for name in cells if name.startswith(UNNAMED) and cells[name].isna().all()]
-        frames.append(respell(cells.drop(columns=blank), spellings))
+        cells = cells.drop(columns=blank)
+        frames.append(cells.rename(columns=match_spellings(cells.columns.tolist(), spellings)))
+        spellings = list(dict.fromkeys([*spellings, *frames[-1].columns]))
         clients.append(as_text(ids))
         separators.append(source.separator)
 
@@ -126,17 +128,6 @@ def too_many_classes(target: object, count: str) -> ValueError:
         f"the target {target!r} has {count} classes, past the limit of {MAX_CLASSES}. The usual "
         "cause is a row id or free text given as --target; a quantity needs --task regression"
     )
-
-
-def respell(cells: pd.DataFrame, spellings: list[str]) -> pd.DataFrame:
-    """Rename columns to the spellings that earlier files used, and record new ones."""
-    earlier = set(spellings)
-    unclaimed = {fold(name): name for name in earlier.difference(cells.columns)}
-    renamed = {
-        name: unclaimed.pop(fold(name), name) for name in cells.columns if name not in earlier
-    }
-    spellings.extend(name for name in renamed.values() if name not in earlier)
-    return cells.rename(columns=renamed)
 
 
 def join(name: str, frames: Sequence[pd.DataFrame]) -> pd.Series:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fedlib.checks import Bools, Ints
 from fedlib.data.tables import columns
 from fedlib.data.tables.names import fold, require_column
 from fedlib.data.tables.numbers import as_text, is_number_column
@@ -39,7 +40,7 @@ class Table:
     task: str
     notes: tuple[str, ...] = ()
 
-    def take(self, rows: np.ndarray) -> "Table":
+    def take(self, rows: Ints) -> "Table":
         """The rows at these positions."""
         return replace(
             self,
@@ -127,7 +128,7 @@ def read_table(
     return Table(frame, labels, kept_rows(clients, keep), task, tuple(notes))
 
 
-def kept_rows(column: pd.Series, keep: np.ndarray) -> pd.Series:
+def kept_rows(column: pd.Series, keep: Bools) -> pd.Series:
     if keep.all():
         return column
     column = column[keep].reset_index(drop=True)
