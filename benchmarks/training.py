@@ -85,7 +85,7 @@ def measure_time() -> Iterator[Figure]:
 
 
 def peak_megabytes(n_clients: int, at_once: int) -> float:
-    """Return the most tensor memory that a round holds, the clients' own rows apart."""
+    """The most tensor memory that a round holds, the clients' own rows apart."""
     datasets = [(torch.randn(BATCH, 784), torch.randint(10, (BATCH,)))] * n_clients
     alpha = np.full((1, n_clients), 1 / n_clients)
     with torch.autograd.profiler.profile(profile_memory=True) as profile:

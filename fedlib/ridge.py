@@ -78,7 +78,7 @@ def fit_ridge(moments: Moments, alpha: Floats, penalty: float) -> Floats:
     return np.concatenate(coefs)
 
 
-def ridge_path(moments: Moments, alpha: Floats, penalties: Floats = PENALTIES) -> Floats:
+def _ridge_path(moments: Moments, alpha: Floats, penalties: Floats = PENALTIES) -> Floats:
     """Coefficients (K, features + 1, penalties, outputs), by one eigendecomposition a model."""
     gram, cross, z_mean, y_mean = _normal_equations(moments, alpha)
     values, axes = np.linalg.eigh(gram)
@@ -97,7 +97,7 @@ def held_out_errors(train: Moments, held_out: Moments, alpha: Floats, labels: In
     for start in range(0, len(order), block):
         clients = order[start : start + block]
         groups, position = np.unique(labels[clients], return_inverse=True)
-        coefs, part = ridge_path(train, alpha[groups])[position], held_out[clients]
+        coefs, part = _ridge_path(train, alpha[groups])[position], held_out[clients]
         fitted = (part.gram @ coefs.reshape(*coefs.shape[:2], -1)).reshape(coefs.shape)
         fitted -= 2 * part.cross[:, :, None]
         errors[clients] = part.square[:, None] + np.einsum("nqpc,nqpc->np", coefs, fitted)

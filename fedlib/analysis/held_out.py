@@ -65,10 +65,10 @@ def analyse(
     >>> [client.group for client in analyse(table, grouping="modularity").clients]
     [1, 1, 2, 2]
     """
-    owner, names = number_clients(table.client)
-    check_question(table, names, np.bincount(owner))
+    owner, names = _number_clients(table.client)
+    _check_question(table, names, np.bincount(owner))
     recipe = Recipe("moments", lam, grouping, n_groups, seed)
-    check_settings(recipe, held_out, len(names))
+    _check_settings(recipe, held_out, len(names))
     recipe.check(table.task, len(names))
     if resamples is None:
         resamples = RESAMPLES if len(names) <= MANY_CLIENTS else RESAMPLES_OF_MANY
@@ -78,7 +78,7 @@ def analyse(
     check_size(description, len(owner))
 
     def rows_at(positions: Ints, by: Description = description) -> Rows:
-        return encoded_rows(table.take(positions), by, owner[positions], names)
+        return _encoded_rows(table.take(positions), by, owner[positions], names)
 
     on_step("Choosing the partners")
     training = rows_at(train)
@@ -87,7 +87,7 @@ def analyse(
     losses, accuracy = score_methods(training, rows_at(test), partners, seed)
     del training
 
-    groups, its_lam = groups_to_report(partners, seed)
+    groups, its_lam = _groups_to_report(partners, seed)
     reported = replace(partners, groups=groups)
     shares = None
     if partners.grouping in BASELINES:
@@ -106,7 +106,7 @@ def analyse(
         target=str(table.target.name),
         features=table.features.columns.tolist(),
         classes=sorted(table.target.unique()) if description.classes else [],
-        notes=(*table.notes, *encoding_notes(table, description)),
+        notes=(*table.notes, *_encoding_notes(table, description)),
         seed=seed,
         resamples=resamples,
         partners=reported,
@@ -119,7 +119,7 @@ def analyse(
     )
 
 
-def number_clients(client: pd.Series) -> tuple[Ints, NDArray[Any]]:
+def _number_clients(client: pd.Series) -> tuple[Ints, NDArray[Any]]:
     """Each row's position among the ids, and those in reading order: "2" before "10"."""
     codes, names = pd.factorize(client)
     keys = [(re.sub(r"\d+", lambda run: run[0].zfill(24), str(name)), str(name)) for name in names]
@@ -127,7 +127,7 @@ def number_clients(client: pd.Series) -> tuple[Ints, NDArray[Any]]:
     return order.argsort()[codes], np.asarray(names, dtype=object)[order]
 
 
-def check_question(table: Table, names: NDArray[Any], sizes: Ints) -> None:
+def _check_question(table: Table, names: NDArray[Any], sizes: Ints) -> None:
     """Refuse a table on which the question has no meaning."""
     if len(names) < 2:
         raise ValueError(
@@ -146,7 +146,7 @@ def check_question(table: Table, names: NDArray[Any], sizes: Ints) -> None:
         )
 
 
-def check_settings(recipe: Recipe, held_out: float, n_clients: int) -> None:
+def _check_settings(recipe: Recipe, held_out: float, n_clients: int) -> None:
     if not 0 < held_out < 1:
         raise ValueError(f"--held-out is a share between 0 and 1, not {held_out:g}")
     if recipe.n_groups is not None and recipe.grouping != "kmedian":
@@ -165,14 +165,14 @@ def split_rows(owner: Ints, held_out: float, seed: int) -> tuple[Ints, Ints]:
     return order[train], order[test]
 
 
-def encoded_rows(table: Table, description: Description, owner: Ints, names: NDArray[Any]) -> Rows:
+def _encoded_rows(table: Table, description: Description, owner: Ints, names: NDArray[Any]) -> Rows:
     X, Y = encode_one_hot(table, description)
     if X.shape[1] == 0:
         X = np.zeros((len(Y), 1))  # the models are then the clients' means
     return Rows(X, Y, owner, names, np.arange(Y.shape[1]) if description.classes else None)
 
 
-def groups_to_report(partners: Partners, seed: int) -> tuple[Groups, float]:
+def _groups_to_report(partners: Partners, seed: int) -> tuple[Groups, float]:
     """The groups and their λ. Personal models have none, so modularity says who is alike."""
     if partners.grouping != "personal":
         return partners.groups, partners.lam
@@ -183,7 +183,7 @@ def groups_to_report(partners: Partners, seed: int) -> tuple[Groups, float]:
     return group_by_modularity(alpha, "leiden", seed), lam
 
 
-def encoding_notes(table: Table, description: Description) -> list[str]:
+def _encoding_notes(table: Table, description: Description) -> list[str]:
     notes = []
     for name, column in table.features.items():
         if name in description.categories:

@@ -45,15 +45,15 @@ def as_html(analysis: Analysis) -> str:
     return pages.get_template("report.html.jinja").render(
         analysis=analysis,
         wording=wording,
-        figures=figures(analysis),
-        sections=sections(analysis),
+        figures=_figures(analysis),
+        sections=_sections(analysis),
         unfolded=len(analysis.clients) <= UNFOLDED_CLIENTS,
         sampled=MATRIX_CLIENTS if len(analysis.clients) > MATRIX_CLIENTS else None,
         version=version("fedlib-partners"),
     )
 
 
-def sections(analysis: Analysis) -> list[dict[str, object]]:
+def _sections(analysis: Analysis) -> list[dict[str, object]]:
     """The clients by group, or in runs of a hundred where groups are too many to list."""
     groups = analysis.groups
     listed = len(groups) <= LISTED_GROUPS and len(groups) < len(analysis.clients)
@@ -65,7 +65,7 @@ def sections(analysis: Analysis) -> list[dict[str, object]]:
         {
             "title": f"Group {part[0].group}"
             if listed
-            else f"{label(part[0].id)} to {label(part[-1].id)}",
+            else f"{_label(part[0].id)} to {_label(part[-1].id)}",
             "colour": plots.PALETTE[number % len(plots.PALETTE)] if listed else None,
             "clients": part,
             "rows": sum(client.rows for client in part),
@@ -75,31 +75,31 @@ def sections(analysis: Analysis) -> list[dict[str, object]]:
     ]
 
 
-def label(name: str) -> str:
+def _label(name: str) -> str:
     """A name that fits an axis. Long names often differ only at one end, so both ends stay."""
     name, half = wording.visible(name), LABEL_LENGTH // 2
     return name if len(name) <= LABEL_LENGTH else f"{name[: half - 1]}…{name[-half:]}"
 
 
-def figures(analysis: Analysis) -> dict[str, Markup]:
-    names = np.array([label(name) for name in analysis.partners.clients], dtype=object)
+def _figures(analysis: Analysis) -> dict[str, Markup]:
+    names = np.array([_label(name) for name in analysis.partners.clients], dtype=object)
     partners = replace(analysis.partners, clients=names)
-    fewer = sample(partners, analysis.seed)
-    gains = [(label(c.id), c.comparison.gain) for c in analysis.clients if c.comparison]
+    fewer = _sample(partners, analysis.seed)
+    gains = [(_label(c.id), c.comparison.gain) for c in analysis.clients if c.comparison]
     tested, sizes = zip(*gains, strict=True)
     drawn = {
-        "gains": svg(
+        "gains": _svg(
             lambda ax: plots.plot_gains(tested, sizes, ax, f"Gain in {analysis.loss_name}"), 7.6
         ),
-        "distances": svg(lambda ax: plots.plot_distances(fewer, ax), 5),
+        "distances": _svg(lambda ax: plots.plot_distances(fewer, ax), 5),
     }
     if analysis.lam is not None:
-        drawn["weights"] = svg(lambda ax: plots.plot_weights(fewer, ax), 5)
-        drawn["graph"] = svg(lambda ax: plots.plot_partner_graph(partners, ax), 7.6)
+        drawn["weights"] = _svg(lambda ax: plots.plot_weights(fewer, ax), 5)
+        drawn["graph"] = _svg(lambda ax: plots.plot_partner_graph(partners, ax), 7.6)
     return drawn
 
 
-def sample(partners: Partners, seed: int) -> Partners:
+def _sample(partners: Partners, seed: int) -> Partners:
     """No more clients than a matrix plot has pixels for."""
     if len(partners.clients) <= MATRIX_CLIENTS:
         return partners
@@ -115,7 +115,7 @@ def sample(partners: Partners, seed: int) -> Partners:
     )
 
 
-def svg(draw: Callable[[Axes], object], width: float) -> Markup:
+def _svg(draw: Callable[[Axes], object], width: float) -> Markup:
     """A plot whose text stays text, so the browser finds a font for any script."""
     with matplotlib.rc_context(plots.STYLE | SVG_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

@@ -158,11 +158,11 @@ class Analysis:
             "resamples": self.resamples,
             "baseline": ("alone", "one_model")[self.overall.baseline],
             "metric": self.loss_name,
-            **comparison_fields(self.overall),
+            **_comparison_fields(self.overall),
             "baselines_p_value": self.baselines_p_value,
             "accuracy": self.accuracy,
             "stability": self.stability,
-            "clients": [client_fields(client) for client in self.clients],
+            "clients": [_client_fields(client) for client in self.clients],
         }
         return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False)
 
@@ -211,7 +211,7 @@ def p_text(p_value: float) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
 
 
-def comparison_fields(comparison: Comparison | None) -> dict[str, Any]:
+def _comparison_fields(comparison: Comparison | None) -> dict[str, Any]:
     if comparison is None:
         return dict.fromkeys(("loss", "gain", "relative_gain", "p_value")) | {"significant": False}
     fields = asdict(comparison)
@@ -224,7 +224,7 @@ def comparison_fields(comparison: Comparison | None) -> dict[str, Any]:
     }
 
 
-def client_fields(client: ClientResult) -> dict[str, Any]:
+def _client_fields(client: ClientResult) -> dict[str, Any]:
     fields = {name: value for name, value in vars(client).items() if name != "comparison"}
     partners = [{"id": name, "weight": weight} for name, weight in client.partners.items()]
-    return fields | {"partners": partners} | comparison_fields(client.comparison)
+    return fields | {"partners": partners} | _comparison_fields(client.comparison)

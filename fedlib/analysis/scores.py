@@ -31,7 +31,7 @@ def score_methods(
         "pooled": pooled_groups(partners.sizes),
         partners.grouping: partners.groups,
     }
-    scores = {name: score(train, test, groups, seed) for name, groups in groupings.items()}
+    scores = {name: _score(train, test, groups, seed) for name, groups in groupings.items()}
     losses, right = zip(*(scores[n] for n in ("alone", "pooled", partners.grouping)), strict=True)
     if train.classes is None:
         return np.stack(losses), None
@@ -39,7 +39,7 @@ def score_methods(
     return np.stack(losses), dict(zip(("alone", "one_model", "partners"), accuracy, strict=True))
 
 
-def score(train: Rows, test: Rows, groups: Groups, seed: int) -> tuple[Floats, Floats]:
+def _score(train: Rows, test: Rows, groups: Groups, seed: int) -> tuple[Floats, Floats]:
     """Each test row's loss, and whether its class is right. Each method tunes its own penalty."""
     models, _ = fit_linear(train, groups, None, seed)
     losses, right = np.zeros((2, len(test.owner)))

@@ -17,20 +17,22 @@ def as_text(analysis: Analysis) -> str:
     clients = [wording.client_cells(client) for group in analysis.groups for client in group]
     blocks = [
         analysis.verdict,
-        "\n".join([wrap(wording.question(analysis)), *(f"- {note}" for note in analysis.notes)]),
-        aligned(wording.loss_rows(analysis), right=(1, 2)),
-        "\n".join(wrap(say(analysis)) for say in (wording.gain, wording.setting, wording.firmness)),
-        aligned([wording.CLIENT_COLUMNS, *clients], right=(1, 2, 3, 4, 6)),
-        wrap(wording.client_key(analysis)),
+        "\n".join([_wrap(wording.question(analysis)), *(f"- {note}" for note in analysis.notes)]),
+        _aligned(wording.loss_rows(analysis), right=(1, 2)),
+        "\n".join(
+            _wrap(say(analysis)) for say in (wording.gain, wording.setting, wording.firmness)
+        ),
+        _aligned([wording.CLIENT_COLUMNS, *clients], right=(1, 2, 3, 4, 6)),
+        _wrap(wording.client_key(analysis)),
     ]
     return "\n".join(wording.visible(line) for line in "\n\n".join(blocks).split("\n"))
 
 
-def wrap(text: str) -> str:
+def _wrap(text: str) -> str:
     return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
-def aligned(rows: Sequence[Sequence[str]], right: Sequence[int]) -> str:
+def _aligned(rows: Sequence[Sequence[str]], right: Sequence[int]) -> str:
     widths = [min(WIDEST_COLUMN, max(map(cell_len, cells))) for cells in zip(*rows, strict=True)]
 
     def pad(column: int, cell: str) -> str:

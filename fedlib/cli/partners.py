@@ -45,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("files").add_argument
     add("--decimal", metavar="MARK", help="'.' or ',': how to read numbers such as 1,234")
-    add("--separator", type=separator, metavar="MARK", help="one character, or 'tab'")
+    add("--separator", type=_separator, metavar="MARK", help="one character, or 'tab'")
     add("--encoding", metavar="NAME", help="default: UTF-8, UTF-16 or Windows-1252")
     add("--sheet", metavar="NAME", help="default: the sheet that has the columns")
     add("--header-row", type=int, metavar="N", help="default: the row that has the names")
@@ -59,7 +59,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
 
 
-def separator(text: str) -> str:
+def _separator(text: str) -> str:
     return "\t" if text in ("tab", "\\t") else text
 
 
@@ -74,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
 
     options = ReadOptions(**{flag.name: getattr(args, flag.name) for flag in fields(ReadOptions)})
     if args.report:
-        check_destination(args.report, args.files)
+        _check_destination(args.report, args.files)
     with progress(args.quiet) as on_step:
         analysis = analyse(
             read_table(args.files, args.target, args.client, options),
@@ -98,7 +98,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def check_destination(report: Path, files: list[Path]) -> None:
+def _check_destination(report: Path, files: list[Path]) -> None:
     """Refuse before the work a report that could not be written, or would replace data."""
     folder = report.resolve().parent
     if report.is_dir():

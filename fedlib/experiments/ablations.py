@@ -37,7 +37,7 @@ def perform(job: Job, earlier: Results) -> Outcome:
         train, test = image_federation(
             load_fashion_mnist(), job.setting, job.seed, **job.parameters
         )
-    return ablate(Study(train, test, job.seed))
+    return _ablate(Study(train, test, job.seed))
 
 
 def estimators(study: Study) -> dict[str, Callable[[int], Floats]]:
@@ -58,7 +58,7 @@ def estimators(study: Study) -> dict[str, Callable[[int], Floats]]:
     return found
 
 
-def ablate(study: Study) -> Outcome:
+def _ablate(study: Study) -> Outcome:
     """Algorithm 1, Algorithm 2 and "auto", whole and with one part in its plain form.
 
     Where the solver is not the part in question, the Leiden search stands in for the slower SDP.

@@ -39,7 +39,7 @@ class Discriminator(nn.Module):
 
 
 def discriminator_distances(datasets: Sequence[Pair], seed: int = 0) -> Floats:
-    """Return max(0, 2 * balanced accuracy - 1) of the best discriminator for each pair.
+    """The distance max(0, 2 * balanced accuracy - 1) of the best discriminator for each pair.
 
     Every client trains on half as many rows as the smallest has, and validates on the rest.
     """

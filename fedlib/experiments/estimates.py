@@ -41,14 +41,14 @@ def perform(job: Job, earlier: Results) -> Outcome:
         "default": study.method.distances,
         "discriminator": linear_discriminator_distances(study),
     }
-    return Outcome({name: separation(d, federation.true_groups) for name, d in matrices.items()})
+    return Outcome({name: _separation(d, federation.true_groups) for name, d in matrices.items()})
 
 
-def separation(distances: Floats, groups: Ints) -> Floats:
+def _separation(distances: Floats, groups: Ints) -> Floats:
     """Each client's area under the ROC curve for telling strangers from its own group.
 
     >>> distances = np.array([[0, 1, 2, 1], [1, 0, 2, 2], [2, 2, 0, 3], [1, 2, 3, 0]])
-    >>> separation(distances, np.array([0, 0, 1, 1])).tolist()
+    >>> _separation(distances, np.array([0, 0, 1, 1])).tolist()
     [0.75, 1.0, 0.0, 0.0]
     """
     others = ~np.eye(len(groups), dtype=bool)

@@ -40,7 +40,7 @@ def jobs() -> list[Job]:
 
 def perform(job: Job, earlier: Results) -> Outcome:
     scenario, rng = job.parameters["scenario"], np.random.default_rng(job.seed)
-    train, test = build(scenario, job.parameters["dial"], rng)
+    train, test = _build(scenario, job.parameters["dial"], rng)
     study = Study(train, test, job.seed)
     groups = library_groups(study)
     if scenario == "hidden product":
@@ -61,7 +61,7 @@ def _estimator_errors(train: Federation, test: Federation, seed: int) -> Floats:
     return np.bincount(test.client, errors) / TEST_ROWS
 
 
-def build(scenario: str, dial: int, rng: np.random.Generator) -> tuple[Federation, Federation]:
+def _build(scenario: str, dial: int, rng: np.random.Generator) -> tuple[Federation, Federation]:
     """The training and test rows of a scenario. Slopes have length 1, and so has the noise."""
     axes = np.eye(FEATURES)
     if scenario == "drift":  # the slopes turn by `dial` degrees from the first client to the last

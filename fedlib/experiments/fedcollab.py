@@ -7,7 +7,7 @@ from fedlib.codes import renumber
 
 
 def coalition_cost(labels: Ints, distances: Floats, sizes: Floats | Ints, capacity: float) -> float:
-    """Return the mean over clients i of C / sqrt(m_S) + sum over j in S of (m_j / m_S) D_ij.
+    """The mean over clients i of C / sqrt(m_S) + sum over j in S of (m_j / m_S) D_ij.
 
     S is the coalition of i, m_S its number of rows, and C the ``capacity``.
     """

@@ -27,7 +27,7 @@ def train_ifca(
     restarts: int = 3,
     trial_rounds: int = 5,
 ) -> tuple[list[nn.Module], Ints]:
-    """Return the K models, and the model that each client chooses at the end.
+    """The K models, and the model that each client chooses at the end.
 
     Every start runs for ``trial_rounds``, and the one with the least training loss goes on.
     Two additions favour the baseline. The first round splits the clients evenly at random, and

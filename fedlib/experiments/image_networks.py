@@ -18,7 +18,7 @@ PIXEL_MEAN, PIXEL_SPREAD = 0.286, 0.353
 
 
 def perceptron(*hidden: int) -> nn.Sequential:
-    """Return a network from 784 pixels to 10 classes, with ReLU after each hidden layer."""
+    """A network from 784 pixels to 10 classes, with ReLU after each hidden layer."""
     layers: list[nn.Module] = []
     for inputs, outputs in zip((784, *hidden), hidden, strict=False):
         layers += [nn.Linear(inputs, outputs), nn.ReLU()]
@@ -26,7 +26,7 @@ def perceptron(*hidden: int) -> nn.Sequential:
 
 
 def small_convnet() -> nn.Sequential:
-    """Return two strided convolutions of 8 and 16 channels with BatchNorm, and a linear layer."""
+    """Two strided convolutions of 8 and 16 channels with BatchNorm, and a linear layer."""
     layers: list[nn.Module] = [nn.Unflatten(1, (1, 28, 28))]
     for inputs, outputs in ((1, 8), (8, 16)):
         convolution = nn.Conv2d(inputs, outputs, 3, stride=2, padding=1, bias=False)
@@ -35,7 +35,7 @@ def small_convnet() -> nn.Sequential:
 
 
 def client_tensors(federation: Federation) -> list[tuple[Tensor, Tensor]]:
-    """Return each client's standardised pixels and its labels."""
+    """Each client's standardised pixels and its labels."""
     X = (torch.tensor(federation.X, dtype=torch.float32) - PIXEL_MEAN) / PIXEL_SPREAD
     y = torch.tensor(federation.y)
     owned = (torch.tensor(federation.client == name) for name in np.unique(federation.client))
@@ -71,7 +71,7 @@ class NetworkStudy:
         )
 
     def train(self, alpha: Floats, lr: float) -> list[nn.Module]:
-        """Return a model for each row of weights, and train only the rows that are new."""
+        """A model for each row of weights. Only the rows that are new are trained."""
         keys = [(row.round(9).tobytes(), lr) for row in alpha]
         new = {key: row for key, row in zip(keys, alpha, strict=True) if key not in self._trained}
         if new:
@@ -82,6 +82,6 @@ class NetworkStudy:
 
     @torch.no_grad()
     def accuracies(self, models: Sequence[nn.Module], labels: Ints) -> Floats:
-        """Return each client's accuracy on its held-out rows, with model ``labels[client]``."""
+        """Each client's accuracy on its held-out rows, with model ``labels[client]``."""
         pairs = zip(labels, self.held_out, strict=True)
         return np.array([(models[k](X).argmax(1) == y).double().mean() for k, (X, y) in pairs])

@@ -21,7 +21,7 @@ class Interval:
 
 
 def seed_interval(scores: ArrayLike) -> Interval:
-    """Return Student's interval for the mean of scores with a row, or a number, for each seed.
+    """Student's interval for the mean of scores with a row, or a number, for each seed.
 
     >>> f"{seed_interval([1.0, 2.0, 3.0]):.1f}"
     '2.0 ± 2.5'
@@ -35,7 +35,7 @@ def seed_interval(scores: ArrayLike) -> Interval:
 
 
 def paired_interval(scores: ArrayLike, reference: ArrayLike) -> Interval:
-    """Return the interval for ``scores - reference``, measured on the same seeds and clients.
+    """The interval for ``scores - reference``, measured on the same seeds and clients.
 
     >>> f"{paired_interval([11.0, 52.0, 93.0], [10.0, 50.0, 90.0]):+.1f}"
     '+2.0 ± 2.5'

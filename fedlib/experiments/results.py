@@ -63,22 +63,22 @@ class Results:
     entries: list[Entry]
 
     def settings(self) -> list[str]:
-        """Return the settings in the order in which they ran."""
+        """The settings in the order in which they ran."""
         return list(dict.fromkeys(entry.job.setting for entry in self.entries))
 
     def methods(self, setting: str) -> list[str]:
-        """Return the methods that have scores in a setting."""
+        """The methods that have scores in a setting."""
         return list(dict.fromkeys(name for each in self._outcomes(setting) for name in each.scores))
 
     def scores(self, setting: str, method: str) -> Floats:
-        """Return a method's scores, with a row for each seed and a column for each client."""
+        """A method's scores, with a row for each seed and a column for each client."""
         rows = [each.scores[method] for each in self._outcomes(setting) if method in each.scores]
         if not rows:
             raise ValueError(f"{self.experiment} has no scores of {method!r} in {setting!r}")
         return np.array(rows)
 
     def details(self, setting: str, name: str) -> list[Any]:
-        """Return a detail from every entry of a setting that has it, in the order of the seeds."""
+        """A detail from every entry of a setting that has it, in the order of the seeds."""
         values = [each.details[name] for each in self._outcomes(setting) if name in each.details]
         if not values:
             raise ValueError(f"{self.experiment} has no detail {name!r} in {setting!r}")

@@ -23,7 +23,7 @@ def ifca_groups(study: Study) -> Groups:
 
     def groups_of(index: int, k: int) -> Groups:
         moments, restarts = study.moments[index], RESTARTS_IN_A_FOLD if index else IFCA_RESTARTS
-        return fedavg_groups(ifca(moments, k, penalty, restarts, study.seed), moments.count)
+        return fedavg_groups(_ifca(moments, k, penalty, restarts, study.seed), moments.count)
 
     def loss(k: int) -> float:
         return float(cross_validate(study.moments, lambda index: groups_of(index, k))[1].mean())
@@ -33,7 +33,7 @@ def ifca_groups(study: Study) -> Groups:
     return groups_of(0, min(IFCA_COUNTS, key=loss))
 
 
-def ifca(moments: Moments, k: int, penalty: float, restarts: int, seed: int) -> Ints:
+def _ifca(moments: Moments, k: int, penalty: float, restarts: int, seed: int) -> Ints:
     """Refit each group's model and let each client pick its best, in turn, until none moves.
 
     Half of the restarts begin from a random partition, and half from the models of ``k`` random

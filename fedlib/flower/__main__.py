@@ -21,17 +21,17 @@ def build_parser() -> argparse.ArgumentParser:
     add("files", nargs="*", type=Path, help="a table for each node (default: six made-up clinics)")
     add("--target", help="the column to predict")
     add("--task", choices=TASKS)
-    add("--set", type=setting, action="append", default=[], metavar="KEY=VALUE", help="run config")
+    add("--set", type=_setting, action="append", default=[], metavar="KEY=VALUE", help="run config")
     add("--min-rows", type=int, default=MIN_ROWS, help="the fewest rows in a sum (%(default)s)")
     add("--app", type=Path, default="flower-app", help="the Flower app (%(default)s)")
     add("--output", type=Path, default="_build/flower", help="for models and logs (%(default)s)")
     return parser
 
 
-def setting(text: str) -> tuple[str, Any]:
+def _setting(text: str) -> tuple[str, Any]:
     """A key and its value, which is text unless it reads as a number.
 
-    >>> setting("lr=0.1"), setting("ignore=name,notes")
+    >>> _setting("lr=0.1"), _setting("ignore=name,notes")
     (('lr', 0.1), ('ignore', 'name,notes'))
     """
     key, value = text.split("=", 1)
@@ -41,7 +41,7 @@ def setting(text: str) -> tuple[str, Any]:
         return key, value
 
 
-def launch(args: argparse.Namespace) -> None:
+def _launch(args: argparse.Namespace) -> None:
     output, files = args.output.resolve(), args.files
     if files and not (args.target and args.task):
         raise ValueError("your own files need --target and --task")
@@ -74,7 +74,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:
-        launch(args)
+        _launch(args)
     except (ValueError, OSError, ImportError) as error:
         print(f"fedlib.flower: {error}", file=sys.stderr)
         return 2

@@ -26,13 +26,13 @@ def client_app() -> "ClientApp":
     flower, app = require("flwr.app", "flower"), require("flwr.clientapp", "flower").ClientApp()
 
     def reply(message: "Message", context: "Context") -> "Message":
-        memory = from_records(context.state) if context.state else {}
+        memory = _from_records(context.state) if context.state else {}
         if memory.get("run") != context.run_id:  # Flower keeps state through a series of runs
             memory = {"run": context.run_id}
-        request = from_records(message.content)
+        request = _from_records(message.content)
         payload = answer(request, context.node_config, context.run_config, memory)
-        context.state = to_records(memory)
-        return flower.Message(to_records(payload), reply_to=message)
+        context.state = _to_records(memory)
+        return flower.Message(_to_records(payload), reply_to=message)
 
     app.query()(reply)
     app.train()(reply)
@@ -66,7 +66,7 @@ def _send(grid: "Grid", requests: Mapping[int, Payload], timeout: float) -> dict
     waiting = {}
     for node, request in requests.items():
         kind = "train" if request["exchange"] == "train" else "query"
-        message = flower.Message(to_records(request), dst_node_id=node, message_type=kind)
+        message = flower.Message(_to_records(request), dst_node_id=node, message_type=kind)
         if sent := [*filter(None, grid.push_messages([message]))]:
             waiting[sent[0]] = node
         else:
@@ -83,12 +83,12 @@ def _read_reply(reply: "Message") -> Payload:
     if reply.has_error():
         return {"error": f"Flower reports: {reply.error.reason}"}
     try:
-        return from_records(reply.content)
+        return _from_records(reply.content)
     except (ValueError, LookupError, TypeError, EOFError) as error:
         return {"error": f"its reply cannot be read: {error}"}
 
 
-def to_records(payload: Payload) -> "RecordDict":
+def _to_records(payload: Payload) -> "RecordDict":
     """A payload as Flower's records."""
     flower = require("flwr.app", "flower")
     arrays = {name: flower.Array(v) for name, v in payload.items() if isinstance(v, np.ndarray)}
@@ -97,8 +97,8 @@ def to_records(payload: Payload) -> "RecordDict":
     return flower.RecordDict({"header": header, "arrays": flower.ArrayRecord(arrays)})
 
 
-def from_records(records: "RecordDict") -> Payload:
-    """The inverse of `to_records`."""
+def _from_records(records: "RecordDict") -> Payload:
+    """The inverse of `_to_records`."""
     if (protocol := records["header"]["protocol"]) != PROTOCOL:
         raise ValueError(f"protocol {protocol} met {PROTOCOL}; install one fedlib on all machines")
     arrays = {name: array.numpy() for name, array in records["arrays"].items()}

@@ -21,7 +21,7 @@ def free_ports(count: int) -> list[int]:
         ]
 
 
-def quiet_environment(home: Path) -> dict[str, str]:
+def _quiet_environment(home: Path) -> dict[str, str]:
     """An environment in which Flower keeps to ``home`` and calls no other machine."""
     # The user's own FLWR_ settings are dropped: some of them open further ports.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("FLWR_")}
@@ -65,7 +65,7 @@ class Processes:
             log = None if show else stack.enter_context(self.log(name).open("wb"))
             self.running[name] = subprocess.Popen(
                 [str(word) for word in command],
-                env=quiet_environment(self.homes / name),
+                env=_quiet_environment(self.homes / name),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -39,7 +39,7 @@ class Scaling:
         return arrays
 
 
-def make_network(scaling: Scaling, hidden: int) -> nn.Module:
+def _make_network(scaling: Scaling, hidden: int) -> nn.Module:
     """A linear model, or one with a hidden layer."""
     inputs, outputs = len(scaling.mean), len(scaling.target_mean)
     if not hidden:
@@ -50,7 +50,7 @@ def make_network(scaling: Scaling, hidden: int) -> nn.Module:
 def initial_state(scaling: Scaling, settings: Settings) -> Arrays:
     """The state that ``train_networks`` starts from under the same seed."""
     with seeded(settings.seed):
-        return _as_arrays(state_of(make_network(scaling, settings.hidden)))
+        return _as_arrays(state_of(_make_network(scaling, settings.hidden)))
 
 
 def take_local_steps(
@@ -67,7 +67,7 @@ def take_local_steps(
     data = ClientData(((X - scaling.mean) / scaling.spread, y), turn[1])
     seed = (settings.seed, *turn)
     batches = draw_batches(data.size, settings.batch_size, seed, steps=settings.local_steps)
-    network = make_network(scaling, settings.hidden)
+    network = _make_network(scaling, settings.hidden)
     trained = train_one(network, Job(_as_tensors(state), data, batches), loss, settings.lr)
     if not trained.finite:
         raise FloatingPointError("its loss turned NaN or infinite; lower lr")

@@ -72,7 +72,7 @@ def group_by_kmedian(
     options = [_cut(weights, apart, k, cost, c * cost / len(weights)) for c in multiples]
 
     def rank(groups: KMedianGroups) -> tuple[int, float, int]:
-        own_cost = round(partition_cost(apart, groups.labels), 9)
+        own_cost = round(_partition_cost(apart, groups.labels), 9)
         return -len(groups.alpha), own_cost, int(groups.bad.sum())
 
     return min(options, key=rank)
@@ -94,7 +94,7 @@ def l1_distances(alpha: Floats) -> Floats:
     return squareform(pdist(alpha, "cityblock"))
 
 
-def partition_cost(apart: Floats, labels: Ints) -> float:
+def _partition_cost(apart: Floats, labels: Ints) -> float:
     """The K-median cost of a partition, each group with its best member as its centre."""
     as_centre = sum_by_group(apart, labels)[labels, np.arange(len(labels))]
     costs = np.full(labels.max() + 1, np.inf)

@@ -37,11 +37,11 @@ class ClientData:
         )
 
     def first_row(self) -> tuple[Tensor, Tensor]:
-        """Return row 0 as a batch of one."""
+        """Row 0 as a batch of one."""
         return self.take(np.zeros(1, dtype=np.int64))
 
     def take(self, rows: Ints) -> tuple[Tensor, Tensor]:
-        """Return the inputs and the targets of these rows."""
+        """The inputs and the targets of these rows."""
         if self.tensors is None:
             return _checked_pair(default_collate([self._dataset[int(r)] for r in rows]), self.name)
         X, y = self.tensors
@@ -83,7 +83,7 @@ def _checked_pair(pair: Any, name: object) -> tuple[Tensor, Tensor]:
 def draw_batches(
     size: int, batch_size: int, seed: Sequence[int], *, steps: int = 1, epochs: int | None = None
 ) -> list[Ints]:
-    """Return the row numbers of each local step: ``steps`` full batches, or whole ``epochs``.
+    """The row numbers of each local step: ``steps`` full batches, or whole ``epochs``.
 
     A client with at most ``batch_size`` rows uses all of them in every step.
     ``train_networks`` passes ``(seed, round, client)`` as the seed, so no state is carried over.

@@ -18,7 +18,7 @@ VERSION = 1
 
 
 def digest(tensors: Iterable[Tensor]) -> str:
-    """Return a hash of the tensors' shapes and contents."""
+    """A hash of the tensors' shapes and contents."""
     hashed = hashlib.sha256()
     for tensor in tensors:
         hashed.update(f"{tuple(tensor.shape)}{tensor.dtype}".encode())
@@ -37,7 +37,7 @@ def save_checkpoint(path: Path, run: dict[str, Any], rounds: int, states: list[S
 def load_checkpoint(
     path: Path, run: dict[str, Any], device: torch.device
 ) -> tuple[int, list[State]]:
-    """Return the rounds done and the states, if the file belongs to this very run."""
+    """The rounds done and the states, if the file belongs to this very run."""
     try:
         with zipfile.ZipFile(path) as archive:  # torch.load does not look at the checksums
             if archive.testzip() is not None:

@@ -48,7 +48,7 @@ class LinearClassifier(LinearModel):
         return softmax(_logits(_score_terms(self.decision_function(X)), self.calibration), axis=1)
 
 
-def affordable_components(n_clients: int, n_models: int) -> int:
+def _affordable_components(n_clients: int, n_models: int) -> int:
     """As many components as fit in about 1 GB of moments and seconds of solving; at least 100."""
     return max(COMPONENTS, int(min((2e7 / n_clients) ** (1 / 2), (4e9 / n_models) ** (1 / 3))))
 
@@ -58,11 +58,11 @@ def fit_linear(
 ) -> tuple[list[LinearModel], float]:
     """A model for each group, and the penalty that validation chose for them."""
     n = len(rows.clients)
-    width = n_components or affordable_components(n, len(groups.alpha))
+    width = n_components or _affordable_components(n, len(groups.alpha))
     basis, clients = encode_clients(rows.X, rows.Y, rows.owner, folds_to_validate(n), seed, width)
     moments = Moments.stack([client.moments() for client in clients], axis=1)
     penalty, _ = cross_validate(moments, lambda index: groups)
-    lines = [in_features(basis, coef) for coef in fit_ridge(moments[0], groups.alpha, penalty)]
+    lines = [_in_features(basis, coef) for coef in fit_ridge(moments[0], groups.alpha, penalty)]
     if rows.classes is not None:
         calibration = _calibrate(*_held_out_scores(basis, clients, moments, groups, penalty))
         return [LinearClassifier(*line, rows.classes, calibration) for line in lines], penalty
@@ -70,7 +70,7 @@ def fit_linear(
     return [LinearModel(coef[outputs], intercept[outputs]) for coef, intercept in lines], penalty
 
 
-def in_features(basis: Basis, coef: Floats) -> tuple[Floats, Floats]:
+def _in_features(basis: Basis, coef: Floats) -> tuple[Floats, Floats]:
     """Slopes (outputs, features) and intercepts of a model that was fitted in ``basis``."""
     slopes = basis.axes @ coef[:-1]
     return slopes.T, coef[-1] + basis.target_mean - basis.mean @ slopes

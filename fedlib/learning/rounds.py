@@ -46,7 +46,7 @@ def seeded(*seed: int, device: torch.device | str = "cpu") -> Iterator[None]:
 
 
 def sample_clients(weights: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Return random weights on at most ``count`` clients, whose expectation is ``weights``.
+    """Random weights on at most ``count`` clients, whose expectation is ``weights``.
 
     This is systematic sampling: evenly spaced marks on the shuffled, cumulated weights.
 
@@ -74,7 +74,7 @@ def train_round(
     number: int,
     clients_at_once: int,
 ) -> list[State]:
-    """Return the K states after round ``number``. A model whose weights are all zero rests."""
+    """The K states after round ``number``. A model whose weights are all zero rests."""
     if (count := schedule.clients_per_round) is not None:
         # A fresh generator for each model keeps a model's course independent of the others.
         seed = (schedule.seed, number, len(clients))

@@ -61,7 +61,7 @@ def allows_batching(model: nn.Module, data: ClientData, loss: Loss) -> bool:
 
 
 def is_perceptron(model: nn.Module) -> bool:
-    """Say whether the model is a plain chain of trainable linear layers and activations."""
+    """Whether the model is a plain chain of trainable linear layers and activations."""
     if type(model) is not nn.Sequential or any(map(_has_hooks, model.modules())):
         return False
     layers = [layer for layer in model if type(layer) is nn.Linear]

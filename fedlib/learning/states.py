@@ -45,7 +45,7 @@ class RunningAverage:
                 self._sum[name] = value.to(_summing_dtype(value)) * weight
 
     def result(self) -> State:
-        """Return the average, with the weights normalised over the states that were added."""
+        """The average, with the weights normalised over the states that were added."""
         if self._weight <= 0:
             raise ValueError("there is no state with a positive weight to average")
         average = {}

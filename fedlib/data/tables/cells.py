@@ -46,9 +46,9 @@ def open_source(
     if magic == b"\xd0\xcf\x11\xe0":
         raise ValueError(f"{path} is an old or encrypted Office file; save it as .xlsx or CSV")
     if magic == b"PAR1":
-        header, chunks = read_parquet(path)
+        header, chunks = _read_parquet(path)
     elif magic == b"PK\x03\x04":
-        header, chunks = read_workbook(path, wanted, options)
+        header, chunks = _read_workbook(path, wanted, options)
     else:
         header, separator, chunks = read_text(path, wanted, options, notes)
     if len(header) > MAX_COLUMNS + len(wanted) and not options.features:
@@ -66,7 +66,7 @@ def open_source(
     return Source(path, names, chunks, separator)
 
 
-def read_parquet(path: Path) -> tuple[list[str], Iterator[pd.DataFrame]]:
+def _read_parquet(path: Path) -> tuple[list[str], Iterator[pd.DataFrame]]:
     try:
         frame = pd.read_parquet(path, dtype_backend="numpy_nullable")
     except (pyarrow.ArrowException, OSError):
@@ -78,15 +78,15 @@ def read_parquet(path: Path) -> tuple[list[str], Iterator[pd.DataFrame]]:
     return [str(name) for name in frame.columns], iter([frame])
 
 
-def read_workbook(
+def _read_workbook(
     path: Path, wanted: Sequence[str], options: ReadOptions
 ) -> tuple[list[str], Iterator[pd.DataFrame]]:
     """The one sheet that holds the wanted columns."""
     try:
         with warnings.catch_warnings(), pd.ExcelFile(path, engine="openpyxl") as book:
             warnings.simplefilter("ignore")  # about styles and other parts that hold no data
-            sheet = choose_sheet(book, path, wanted, options)
-            grid = read_sheet(book, sheet)
+            sheet = _choose_sheet(book, path, wanted, options)
+            grid = _read_sheet(book, sheet)
     except (zipfile.BadZipFile, KeyError, OSError, ParseError):
         raise not_a_table(path) from None
     if grid.empty:
@@ -99,11 +99,11 @@ def read_workbook(
     return header, iter([body.mask(body == "").infer_objects()])
 
 
-def read_sheet(book: pd.ExcelFile, sheet: str, rows: int | None = None) -> pd.DataFrame:
+def _read_sheet(book: pd.ExcelFile, sheet: str, rows: int | None = None) -> pd.DataFrame:
     return pd.read_excel(book, sheet, header=None, nrows=rows, dtype=object, na_filter=False)
 
 
-def choose_sheet(
+def _choose_sheet(
     book: pd.ExcelFile, path: Path, wanted: Sequence[str], options: ReadOptions
 ) -> str:
     sheets = [str(name) for name in book.sheet_names]
@@ -112,7 +112,7 @@ def choose_sheet(
         if not named:
             raise ValueError(f"{path} has no sheet {options.sheet!r}, only {listing(sheets)}")
         return named[0]
-    heads = {name: read_sheet(book, name, HEAD_ROWS) for name in sheets}
+    heads = {name: _read_sheet(book, name, HEAD_ROWS) for name in sheets}
     hits = {
         name: find_header(head.to_numpy().tolist(), wanted, None)[1] if len(head) else 0
         for name, head in heads.items()
@@ -130,16 +130,16 @@ def collect_cells(
     parts = []
     for chunk in source.chunks:
         if source.separator is None:
-            columns = {name: trim(chunk.iloc[:, place]) for place, name in enumerate(source.names)}
+            columns = {name: _trim(chunk.iloc[:, place]) for place, name in enumerate(source.names)}
         else:
-            columns = trim_fields(fit_to_header(chunk, source, notes), source.names)
+            columns = _trim_fields(_fit_to_header(chunk, source, notes), source.names)
         parts.append(pd.DataFrame(columns, copy=False).dropna(how="all"))
         inspect(parts[-1])
     cells = pd.concat(parts)
-    return drop_total(drop_repeated_headers(cells, source, notes), source, notes)
+    return _drop_total(_drop_repeated_headers(cells, source, notes), source, notes)
 
 
-def trim(column: pd.Series) -> pd.Series:
+def _trim(column: pd.Series) -> pd.Series:
     """Numbers as they are; anything else as text without padding, and null if empty."""
     if is_number_column(column):
         return column
@@ -147,21 +147,21 @@ def trim(column: pd.Series) -> pd.Series:
     return text.mask(text == "")
 
 
-def trim_fields(chunk: pd.DataFrame, names: list[str]) -> dict[str, pd.Series]:
-    """`trim` for all columns in one pass, which keeps wide files and many files quick."""
+def _trim_fields(chunk: pd.DataFrame, names: list[str]) -> dict[str, pd.Series]:
+    """`_trim` for all columns in one pass, which keeps wide files and many files quick."""
     fields = chunk.to_numpy()[:, : len(names)].ravel(order="F")
-    cells, n = trim(pd.Series(fields, dtype="str")).array, len(chunk)
+    cells, n = _trim(pd.Series(fields, dtype="str")).array, len(chunk)
     return {
         name: pd.Series(cells[place * n : (place + 1) * n], chunk.index)
         for place, name in enumerate(names)
     }
 
 
-def fit_to_header(chunk: pd.DataFrame, source: Source, notes: list[str]) -> pd.DataFrame:
+def _fit_to_header(chunk: pd.DataFrame, source: Source, notes: list[str]) -> pd.DataFrame:
     """Refuse rows whose fields may have shifted, and drop remarks that stand on a line alone."""
     width = len(source.names)
     for _, surplus in chunk.iloc[:, width:].items():
-        overflows = trim(surplus.astype("str")).notna()
+        overflows = _trim(surplus.astype("str")).notna()
         if overflows.any():
             raise too_many_fields(source.path, int(overflows.idxmax()))
     named = max(i for i, name in enumerate(source.names, 1) if not name.startswith(UNNAMED))
@@ -187,7 +187,7 @@ def fit_to_header(chunk: pd.DataFrame, source: Source, notes: list[str]) -> pd.D
     return chunk[~short]
 
 
-def drop_repeated_headers(cells: pd.DataFrame, source: Source, notes: list[str]) -> pd.DataFrame:
+def _drop_repeated_headers(cells: pd.DataFrame, source: Source, notes: list[str]) -> pd.DataFrame:
     """Files that were pasted together repeat their header."""
     repeats = np.ones(len(cells), dtype=bool)
     for name in source.names:
@@ -199,7 +199,7 @@ def drop_repeated_headers(cells: pd.DataFrame, source: Source, notes: list[str])
     return cells[~repeats]
 
 
-def drop_total(cells: pd.DataFrame, source: Source, notes: list[str]) -> pd.DataFrame:
+def _drop_total(cells: pd.DataFrame, source: Source, notes: list[str]) -> pd.DataFrame:
     """Drop a last row whose only word is a label like "Total" that no other row has."""
     if cells.empty:
         return cells

@@ -117,7 +117,7 @@ def read_numbers(
         first = int(stray.argmax())
         word_typed = str(cells.iloc[first])[:60]
         if not forced:
-            raise stray_word(name, word_typed, first, origins)
+            raise _stray_word(name, word_typed, first, origins)
         notes.append(
             f"Read {counted(stray.sum(), 'cell')} of {name!r} as missing, such as {word_typed!r}."
         )
@@ -126,7 +126,7 @@ def read_numbers(
     return Numbers(values, open_rows, comma[open_rows], votes)
 
 
-def stray_word(name: str, word: str, position: int, origins: Origins) -> ValueError:
+def _stray_word(name: str, word: str, position: int, origins: Origins) -> ValueError:
     opens_file = position == 0 or origins.file[position - 1] != origins.file[position]
     units = " (if this row holds units, delete it)" if opens_file else ""
     return ValueError(

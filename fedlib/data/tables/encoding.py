@@ -81,12 +81,12 @@ def describe(table: Table) -> Description:
         if is_number_column(column):
             numbers[str(name)] = int(column.count()), float(column.sum())
         else:
-            categories[str(name)] = count_levels(column)
-    classes = count_levels(table.target) if table.task == "classification" else {}
+            categories[str(name)] = _count_levels(column)
+    classes = _count_levels(table.target) if table.task == "classification" else {}
     return Description(numbers, categories, classes)
 
 
-def count_levels(column: pd.Series) -> dict[str, int]:
+def _count_levels(column: pd.Series) -> dict[str, int]:
     counts = {str(level): int(rows) for level, rows in column.value_counts().items()}
     counts[MISSING] = int(column.isna().sum())
     return {level: rows for level, rows in sorted(counts.items()) if rows}
@@ -117,7 +117,7 @@ def merge_descriptions(descriptions: Sequence[Description]) -> Description:
             categories.setdefault(spelt[name], Counter()).update(levels)
         classes.update(description.classes)
     for name in numbers.keys() & categories.keys():
-        raise two_kinds(name)
+        raise _two_kinds(name)
     return Description(
         {name: numbers[name] for name in sorted(numbers, key=fold)},
         {name: dict(sorted(categories[name].items())) for name in sorted(categories, key=fold)},
@@ -125,7 +125,7 @@ def merge_descriptions(descriptions: Sequence[Description]) -> Description:
     )
 
 
-def two_kinds(name: str) -> ValueError:
+def _two_kinds(name: str) -> ValueError:
     return ValueError(
         f"column {name!r} holds numbers in one table and words in another; "
         "read all with it as --numeric or as --categorical"
@@ -149,19 +149,19 @@ def encode(table: Table, description: Description) -> tuple[Floats, NDArray[Any]
     X = np.zeros((rows, len(description.feature_names)))
     for place, (name, (count, total)) in enumerate(description.numbers.items()):
         mean = total / max(count, 1)
-        column = own_column(table, name, numeric=True)
+        column = _own_column(table, name, numeric=True)
         X[:, place] = mean if column is None else column.fillna(mean)
     start = len(description.numbers)
     for name in description.categories:
         levels = description.levels(name)
-        column = own_column(table, name, numeric=False)
-        codes = positions(pd.Series([None] * rows) if column is None else column, levels)
+        column = _own_column(table, name, numeric=False)
+        codes = _positions(pd.Series([None] * rows) if column is None else column, levels)
         known = np.flatnonzero(codes >= 0)
         X[known, start + codes[known]] = 1.0
         start += len(levels)
     if table.task == "regression":
         return X, table.target.to_numpy(dtype=float)
-    return X, positions(table.target, list(description.classes))
+    return X, _positions(table.target, list(description.classes))
 
 
 def encode_one_hot(table: Table, description: Description) -> tuple[Floats, Floats]:
@@ -170,16 +170,16 @@ def encode_one_hot(table: Table, description: Description) -> tuple[Floats, Floa
     return X, one_hot(y, len(description.classes)) if description.classes else y[:, None]
 
 
-def own_column(table: Table, name: str, numeric: bool) -> pd.Series | None:
+def _own_column(table: Table, name: str, numeric: bool) -> pd.Series | None:
     found = name if name in table.features else find_column(name, table.features.columns)
     if found is None:
         return None
     if is_number_column(table.features[found]) != numeric:
-        raise two_kinds(name)
+        raise _two_kinds(name)
     return table.features[found]
 
 
-def positions(column: pd.Series, levels: list[str]) -> Ints:
+def _positions(column: pd.Series, levels: list[str]) -> Ints:
     codes, present = pd.factorize(column)
     return pd.Index(levels, dtype="str").get_indexer(pd.Index([*present, MISSING]))[codes]
 

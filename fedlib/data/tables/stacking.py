@@ -36,7 +36,7 @@ def stack_files(
     paths: Sequence[Path], target: str, client: str | None, options: ReadOptions, notes: list[str]
 ) -> Stack:
     """Read every file, and line up their columns by name."""
-    file_clients = name_files(paths)
+    file_clients = _name_files(paths)
     wanted = [target] if client is None else [target, client]
     frames, clients, separators = [], [], []
     spellings: list[str] = []
@@ -51,7 +51,7 @@ def stack_files(
             raise ValueError(f"{error}{hint}") from None
         if own_client == own_target:
             raise ValueError(f"column {own_target!r} cannot be both the client and the target")
-        inspect = partial(refuse_early, own_client, own_target, options, seen)
+        inspect = partial(_refuse_early, own_client, own_target, options, seen)
         cells = collect_cells(source, notes, inspect)
         if cells.empty:
             if len(paths) == 1:
@@ -77,12 +77,12 @@ def stack_files(
                 f"Column {name!r} is absent from {counted(len(lacking), 'file')} "
                 f"(first: {lacking[0].name}), and counts as missing there."
             )
-    cells = pd.DataFrame({name: join(name, frames) for name in spellings}, copy=False)
+    cells = pd.DataFrame({name: _join(name, frames) for name in spellings}, copy=False)
     target = require_column(target, spellings, "the table")
     return Stack(cells, pd.concat(clients, ignore_index=True), target, origins, separators)
 
 
-def name_files(paths: Sequence[Path]) -> list[str]:
+def _name_files(paths: Sequence[Path]) -> list[str]:
     """Each file's name without its extension, or its path where such names collide."""
     if not paths:
         raise ValueError("no file was given")
@@ -102,7 +102,7 @@ def name_files(paths: Sequence[Path]) -> list[str]:
     return [name.encode(errors="surrogateescape").decode(errors="replace") for name in names]
 
 
-def refuse_early(
+def _refuse_early(
     client: str | None, target: str, options: ReadOptions, seen: set[object], chunk: pd.DataFrame
 ) -> None:
     """Stop reading at a chunk that shows too many clients, or plainly too many classes."""
@@ -130,7 +130,7 @@ def too_many_classes(target: object, count: str) -> ValueError:
     )
 
 
-def join(name: str, frames: Sequence[pd.DataFrame]) -> pd.Series:
+def _join(name: str, frames: Sequence[pd.DataFrame]) -> pd.Series:
     """One column of all files: numbers if every file stores numbers, else text."""
     parts = [frame.get(name, pd.Series(np.nan, frame.index)) for frame in frames]
     if not all(is_number_column(part) for part in parts):

@@ -87,10 +87,10 @@ def read_table(
     options = options or ReadOptions()
     notes: list[str] = []
     stack = stack_files([Path(path) for path in paths], target, client, options, notes)
-    options = resolve_names(options, stack, client)
+    options = _resolve_names(options, stack, client)
     chosen = options.features or stack.cells.columns
     names = sorted(set(chosen) - {stack.target, *options.ignore}, key=lambda n: (fold(n), n))
-    typed = type_columns(stack, [stack.target, *names], options, notes)
+    typed = _type_columns(stack, [stack.target, *names], options, notes)
 
     labels = typed.pop(stack.target)
     clients = columns.as_categories(stack.client)
@@ -113,7 +113,7 @@ def read_table(
 
     features = {}
     for name in names:
-        column = kept_rows(typed.pop(name), keep)
+        column = _kept_rows(typed.pop(name), keep)
         if column.isna().all():
             notes.append(f"Dropped column {name!r}: it is empty.")
         elif name not in (*options.features, *options.numeric, *options.categorical) and (
@@ -123,19 +123,19 @@ def read_table(
             notes.append(f"Dropped column {name!r}: {reason} ({flag} keeps it).")
         else:
             features[name] = column
-    labels, task = settle_task(kept_rows(labels, keep).rename(stack.target), options.task)
+    labels, task = _settle_task(_kept_rows(labels, keep).rename(stack.target), options.task)
     frame = pd.DataFrame(features, index=labels.index, copy=False)
-    return Table(frame, labels, kept_rows(clients, keep), task, tuple(notes))
+    return Table(frame, labels, _kept_rows(clients, keep), task, tuple(notes))
 
 
-def kept_rows(column: pd.Series, keep: Bools) -> pd.Series:
+def _kept_rows(column: pd.Series, keep: Bools) -> pd.Series:
     if keep.all():
         return column
     column = column[keep].reset_index(drop=True)
     return column if is_number_column(column) else column.cat.remove_unused_categories()
 
 
-def resolve_names(options: ReadOptions, stack: Stack, client: str | None) -> ReadOptions:
+def _resolve_names(options: ReadOptions, stack: Stack, client: str | None) -> ReadOptions:
     """The options with every column spelt as the table spells it."""
     known = stack.cells.columns.tolist()
 
@@ -163,7 +163,7 @@ def resolve_names(options: ReadOptions, stack: Stack, client: str | None) -> Rea
     return options
 
 
-def type_columns(
+def _type_columns(
     stack: Stack, names: list[str], options: ReadOptions, notes: list[str]
 ) -> dict[str, pd.Series]:
     """Each named column as floats or as categories."""
@@ -197,7 +197,7 @@ def type_columns(
     return typed | {name: pd.Series(column, copy=False) for name, column in values.items()}
 
 
-def settle_task(target: pd.Series, task: str | None) -> tuple[pd.Series, str]:
+def _settle_task(target: pd.Series, task: str | None) -> tuple[pd.Series, str]:
     """Words, two values, or a few codes counted from 0 or 1 are classes."""
     distinct = target.nunique()
     if not is_number_column(target):

@@ -53,7 +53,7 @@ def read_text(
     A chunk is wider than the header. A field that a row lacks is null.
     """
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_FIELD))
-    encoding = choose_encoding(path, options.encoding, notes)
+    encoding = _choose_encoding(path, options.encoding, notes)
     with Lines(path.open("rb"), encoding) as lines:
         head = list(itertools.islice(lines, HEAD_ROWS + (options.header_row or 0)))
     sample = "".join(head)
@@ -62,7 +62,7 @@ def read_text(
     if len(CONTROL_CHARACTER.findall(sample)) > len(sample) / 100:
         raise not_a_table(path)
     try:
-        separator = options.separator or choose_separator(head, wanted, options.header_row)
+        separator = options.separator or _choose_separator(head, wanted, options.header_row)
         reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
         rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
     except csv.Error:
@@ -79,12 +79,12 @@ def read_text(
             for _ in range(ends[position - 1] if position else 0):
                 next(lines)
             widest = max(len(row) for row in rows[position:])
-            yield from read_fields(lines, separator, widest + 1, position + 1, path)
+            yield from _read_fields(lines, separator, widest + 1, position + 1, path)
 
     return header, separator, chunks()
 
 
-def read_fields(
+def _read_fields(
     lines: Lines, separator: str, width: int, header_row: int, path: Path
 ) -> Iterator[pd.DataFrame]:
     """Every field as typed. Only pandas' Python parser tells a short row from empty cells."""
@@ -125,7 +125,7 @@ def not_a_table(path: Path) -> ValueError:
     )
 
 
-def choose_encoding(path: Path, given: str | None, notes: list[str]) -> str:
+def _choose_encoding(path: Path, given: str | None, notes: list[str]) -> str:
     """A byte-order mark decides; else the user; else UTF-16, UTF-8 or Windows-1252."""
     with path.open("rb") as file:
         start = file.read(4096)
@@ -138,7 +138,7 @@ def choose_encoding(path: Path, given: str | None, notes: list[str]) -> str:
     else:
         candidates = ["utf-8", "cp1252"]
     for encoding in candidates:
-        if decodes(path, encoding):
+        if _decodes(path, encoding):
             if encoding == "cp1252" and not given:
                 notes.append(f"Read {path.name} as Windows-1252 (--encoding overrides).")
             return encoding
@@ -150,7 +150,7 @@ def choose_encoding(path: Path, given: str | None, notes: list[str]) -> str:
     )
 
 
-def decodes(path: Path, encoding: str) -> bool:
+def _decodes(path: Path, encoding: str) -> bool:
     try:
         with path.open(encoding=encoding) as file:
             while file.read(1 << 20):
@@ -162,7 +162,7 @@ def decodes(path: Path, encoding: str) -> bool:
     return True
 
 
-def choose_separator(head: list[str], wanted: Sequence[str], header_row: int | None) -> str:
+def _choose_separator(head: list[str], wanted: Sequence[str], header_row: int | None) -> str:
     """The separator that reveals the wanted names, and then gives rows of one width."""
 
     def merit(separator: str) -> tuple[int, bool, float, int]:
