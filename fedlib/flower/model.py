@@ -11,10 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from fedlib.checks import Floats
-from fedlib.data.tables import Description, Table, encode
-from fedlib.data.tables.columns import NO_NUMBER, as_categories, unify_truth_values
-from fedlib.data.tables.names import find_column
-from fedlib.data.tables.numbers import as_text
+from fedlib.data.tables import Description, encode_new_rows
 from fedlib.files import write_atomically
 
 FORMAT = "fedlib-group-model"
@@ -85,36 +82,10 @@ class GroupModel:
         write_atomically(path, json.dumps(stored, allow_nan=False))
 
     def _outputs(self, rows: pd.DataFrame) -> Floats:
-        values = encode(self._as_table(rows), self.description)[0]
+        values = encode_new_rows(rows, self.description, self.columns, self.missing)
         for depth, (weight, bias) in enumerate(self.layers):
             values = (np.maximum(values, 0) if depth else values) @ weight.T + bias
         return values
-
-    def _as_table(self, rows: pd.DataFrame) -> Table:
-        if not isinstance(rows, pd.DataFrame):
-            raise ValueError(f"the rows must be a data frame with the columns {self.columns}")
-        rows = rows.rename(columns=str).reset_index(drop=True)
-        features, numeric = {}, list(self.description.numbers)
-        for name in self.columns:
-            found = name if name in rows else find_column(name, rows.columns)
-            if found is None:
-                raise ValueError(f"the rows lack column {name!r}, which the model uses")
-            cells = as_text(rows[found]).str.strip()
-            cells = cells.mask(cells.isin(("", *self.missing)))
-            if name in self.description.categories or not find_column(name, numeric):
-                features[name] = unify_truth_values(as_categories(cells))
-            else:
-                features[name] = self._numbers(cells, name)
-        unknown = pd.Series(np.zeros(len(rows)))
-        return Table(pd.DataFrame(features), unknown, unknown, "regression")
-
-    def _numbers(self, cells: pd.Series, name: str) -> pd.Series:
-        numbers = pd.to_numeric(cells, errors="coerce").astype(float)
-        wrong = cells.notna() & ~cells.str.lower().isin(NO_NUMBER) & ~np.isfinite(numbers)
-        if wrong.any():
-            row = int(wrong.argmax())
-            raise ValueError(f"column {name!r} has {cells[row]!r}, not a number, in row {row}")
-        return numbers.mask(numbers.isin(pd.to_numeric(list(self.missing), errors="coerce")))
 
 
 def load_model(path: str | Path) -> GroupModel:

@@ -25,11 +25,21 @@ def test_missing_values_are_spelt_as_in_training(tmp_path):
     assert load_model(tmp_path / "model.json").predict(rows).tolist() == [21, 21, 21, 15]
 
 
+def test_cells_are_read_as_the_nodes_file_was():
+    rows = pd.DataFrame({"ward": "7", "dose": ["50%", "(2)", "1,000.5"]})
+    assert MODEL.predict(rows).tolist() == [12, 7, 2012]
+    for true, false in (("true", "false"), ("TRUE", "FALSE")):
+        flags = Description({}, {"flag": {false: 5, true: 5}}, {})
+        model = GroupModel("1", 0, ["flag"], flags, [(np.array([[1.0, 2]]), np.zeros(1))])
+        assert model.predict(pd.DataFrame({"flag": ["TRUE", "FALSE"]})).tolist() == [2, 1]
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
         (pd.DataFrame({"dose": [1]}), "lack column 'ward'"),
         (pd.DataFrame({"dose": [1, "1,5"], "ward": 7}), "'1,5', not a number, in row 1"),
+        (pd.DataFrame({"dose": ["1,500"], "ward": 7}), "'1,500', not a number, in row 0"),
         (np.ones((1, 2)), "must be a data frame"),
     ],
 )

@@ -5,6 +5,7 @@ the training rows, and each machine's rows by a description that all machines sh
 """
 
 from fedlib.data.tables.encoding import Description, describe, encode, merge_descriptions
+from fedlib.data.tables.new_rows import encode_new_rows
 from fedlib.data.tables.options import ReadOptions
 from fedlib.data.tables.table import Table, read_table
 
@@ -14,6 +15,7 @@ __all__ = [
     "Table",
     "describe",
     "encode",
+    "encode_new_rows",
     "merge_descriptions",
     "read_table",
 ]

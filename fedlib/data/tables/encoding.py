@@ -95,6 +95,8 @@ def _count_levels(column: pd.Series) -> dict[str, int]:
 def merge_descriptions(descriptions: Sequence[Description]) -> Description:
     """The description of all the tables together. Names match in any letter case.
 
+    A table that lacks a column adds nothing to it, not even to the count of its empty cells.
+
     Examples
     --------
     >>> north = Description({"age": (2, 80.0)}, {}, {"ill": 2})
@@ -144,24 +146,30 @@ def encode(table: Table, description: Description) -> tuple[Floats, NDArray[Any]
     y : ndarray of shape (rows,)
         The target, or its position in ``description.classes`` (-1 for any other class).
     """
-    rows = len(table.target)
+    X = encode_features(table.features, description)
+    if table.task == "regression":
+        return X, table.target.to_numpy(dtype=float)
+    return X, _positions(table.target, list(description.classes))
+
+
+def encode_features(features: pd.DataFrame, description: Description) -> Floats:
+    """The first half of `encode`, for columns of floats or of categories."""
+    rows = len(features)
     check_size(description, rows)
     X = np.zeros((rows, len(description.feature_names)))
     for place, (name, (count, total)) in enumerate(description.numbers.items()):
         mean = total / max(count, 1)
-        column = _own_column(table, name, numeric=True)
+        column = _own_column(features, name, numeric=True)
         X[:, place] = mean if column is None else column.fillna(mean)
     start = len(description.numbers)
     for name in description.categories:
         levels = description.levels(name)
-        column = _own_column(table, name, numeric=False)
+        column = _own_column(features, name, numeric=False)
         codes = _positions(pd.Series([None] * rows) if column is None else column, levels)
         known = np.flatnonzero(codes >= 0)
         X[known, start + codes[known]] = 1.0
         start += len(levels)
-    if table.task == "regression":
-        return X, table.target.to_numpy(dtype=float)
-    return X, _positions(table.target, list(description.classes))
+    return X
 
 
 def encode_one_hot(table: Table, description: Description) -> tuple[Floats, Floats]:
@@ -170,13 +178,13 @@ def encode_one_hot(table: Table, description: Description) -> tuple[Floats, Floa
     return X, one_hot(y, len(description.classes)) if description.classes else y[:, None]
 
 
-def _own_column(table: Table, name: str, numeric: bool) -> pd.Series | None:
-    found = name if name in table.features else find_column(name, table.features.columns)
+def _own_column(features: pd.DataFrame, name: str, numeric: bool) -> pd.Series | None:
+    found = name if name in features else find_column(name, features.columns)
     if found is None:
         return None
-    if is_number_column(table.features[found]) != numeric:
+    if is_number_column(features[found]) != numeric:
         raise _two_kinds(name)
-    return table.features[found]
+    return features[found]
 
 
 def _positions(column: pd.Series, levels: list[str]) -> Ints:
