@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow
 
+from fedlib.data.tables.columns import NO_NUMBER
 from fedlib.data.tables.names import find_header, fold, tidy
 from fedlib.data.tables.numbers import as_unambiguous_text, is_number_column
 from fedlib.data.tables.options import MAX_COLUMNS, ReadOptions
@@ -19,6 +20,7 @@ from fedlib.data.tables.text import HEAD_ROWS, not_a_table, read_text, too_many_
 from fedlib.messages import counted, listing
 
 UNNAMED = "unnamed column "
+FOOTNOTE_ROWS = 20
 TOTAL_LABELS = {"total", "totals", "grand total", "sum", "subtotal", "summe", "gesamt", "totaal"}
 
 
@@ -200,18 +202,28 @@ def _drop_repeated_headers(cells: pd.DataFrame, source: Source, notes: list[str]
 
 
 def _drop_total(cells: pd.DataFrame, source: Source, notes: list[str]) -> pd.DataFrame:
-    """Drop a last row whose only word is a label like "Total" that no other row has."""
-    if cells.empty:
-        return cells
-    words = [
-        (name, cell)
-        for name, cell in cells.iloc[-1].items()
-        if isinstance(cell, str) and sum(map(str.isalpha, cell)) > 1
-    ]
-    if len(words) != 1:
-        return cells
-    name, label = words[0]
-    if fold(label).rstrip(":") not in TOTAL_LABELS or (cells[name] == label).sum() > 1:
-        return cells
-    notes.append(f"Dropped row {cells.index[-1]} of {source.path.name}: it is labelled {label!r}.")
-    return cells.iloc[:-1]
+    """Drop a last row whose words are all labels like "Total" that no other row has.
+
+    Footnotes below it, of one cell each, are passed over.
+    """
+    for number, row in cells.tail(FOOTNOTE_ROWS + 1)[::-1].iterrows():
+        words = {name: cell for name, cell in row.items() if _is_word(cell)}
+        labels = [
+            cell
+            for name, cell in words.items()
+            if fold(cell).rstrip(":") in TOTAL_LABELS and (cells[name] == cell).sum() == 1
+        ]
+        place = f"row {number} of {source.path.name}"
+        if labels and len(labels) == len(words):
+            notes.append(f"Dropped {place}: it is labelled {labels[0]!r}.")
+            return cells.drop(index=number)
+        if labels:
+            notes.append(f"Kept {place}, labelled {labels[0]!r}: delete it if it sums the others.")
+        if row.count() > 1:
+            break
+    return cells
+
+
+def _is_word(cell: object) -> bool:
+    is_text = isinstance(cell, str) and sum(map(str.isalpha, cell)) > 1
+    return is_text and str(cell).lower() not in NO_NUMBER

@@ -11,16 +11,18 @@ import pandas as pd
 
 from fedlib.checks import Bools, Floats, Ints
 from fedlib.data.tables.numbers import LARGEST, as_text, is_number_column, read_both_ways
+from fedlib.data.tables.options import ReadOptions
 from fedlib.messages import counted, listing
 
 NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", "<na>", "?"}
+NO_LABEL |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 NO_NUMBER = NO_LABEL | {"none", "n.a.", "-nan", "-", "--", "\u2013", "\u2014", ".", "\\n"}
-NO_NUMBER |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 DATE = (
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4}"
     r"|[A-Za-z]{3,9} \d\d?, \d{4})([ T]\d\d?:\d\d.*)?"
 )
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^(id[\W_]|index$|rownames$|unnamed))|[a-z]I[dD]$")
+WITH_UNIT = r"[^\d]{0,4}\d[\d.,' ]*[^\d]{0,4}"
 FEW_CODES = 10
 FEW = 20  # up to this many distinct values can be categories, however short the table
 
@@ -93,15 +95,15 @@ def read_numbers(
         word[word] = ~text[word].str.lower().isin(NO_NUMBER).to_numpy()
         rows = np.bincount(codes[codes >= 0], minlength=len(text))
         mostly_numbers = rows[readable].sum() > rows[word].sum()
-        if not (forced or mostly_numbers or readable.sum() >= 3 * word.sum()):
-            return None
+        holds_words = not (mostly_numbers or readable.sum() >= 3 * word.sum())
         # A few codes beside a common word, as in 0, 1, 2 and 3+, are categories. Never silently.
-        common = rows[word].sum() >= max(5, rows.sum() / 20)
-        if common and readable.sum() <= FEW_CODES and not forced:
-            notes.append(
-                f"Read {name!r} as categories: beside numbers it often holds "
-                f"{listing(text[word].tolist(), limit=3)} (--numeric reads that as missing)."
-            )
+        holds_codes = rows[word].sum() >= max(5, rows.sum() / 20) and readable.sum() <= FEW_CODES
+        if (holds_words or holds_codes) and not forced:
+            if readable.any():
+                notes.append(
+                    f"Read {name!r} as categories: beside numbers it often holds "
+                    f"{listing(text[word].tolist(), limit=3)} (--numeric reads that as missing)."
+                )
             return None
         point, comma = np.append(point, np.nan)[codes], np.append(comma, np.nan)[codes]
         filled = np.append(readable | word, False)[codes]
@@ -111,13 +113,15 @@ def read_numbers(
     votes = np.where(only_comma > only_point, -1, np.sign(only_point))
     values = np.where(votes[origins.file] < 0, comma, point)
     if missing:
-        filled &= ~np.isin(values, read_both_ways(pd.Series(list(missing), dtype="str"))[0])
+        # A code such as 1.000 or -999,0 waits for the decimal mark.
+        as_point, as_comma = read_both_ways(pd.Series(list(missing), dtype="str"))
+        filled &= ~np.isin(values, as_point[np.isnan(as_comma) | (as_point == as_comma)])
     stray = filled & ~(np.abs(values) <= LARGEST)
     if stray.any():
         first = int(stray.argmax())
         word_typed = str(cells.iloc[first])[:60]
         if not forced:
-            raise _stray_word(name, word_typed, first, origins)
+            raise _stray_word(name, word_typed, abs(values[first]) > LARGEST, first, origins)
         notes.append(
             f"Read {counted(stray.sum(), 'cell')} of {name!r} as missing, such as {word_typed!r}."
         )
@@ -126,12 +130,15 @@ def read_numbers(
     return Numbers(values, open_rows, comma[open_rows], votes)
 
 
-def _stray_word(name: str, word: str, position: int, origins: Origins) -> ValueError:
+def _stray_word(
+    name: str, word: str, too_large: bool, position: int, origins: Origins
+) -> ValueError:
     opens_file = position == 0 or origins.file[position - 1] != origins.file[position]
     units = " (if this row holds units, delete it)" if opens_file else ""
+    fault = f"is past the limit of {LARGEST:g}" if too_large else f"is not like them{units}"
     return ValueError(
-        f"{origins.name(position)}: column {name!r} holds numbers, but {word!r} is not like "
-        f"them{units}; pass --missing={word!r} or --numeric {name!r} to read it as missing, "
+        f"{origins.name(position)}: column {name!r} holds numbers, but {word!r} {fault}; "
+        f"pass --missing={word!r} or --numeric {name!r} to read it as missing, "
         f"or --categorical {name!r} to read categories"
     )
 
@@ -141,7 +148,7 @@ def settle_decimals(
     cells: pd.DataFrame,
     origins: Origins,
     separators: Sequence[str | None],
-    decimal: str | None,
+    options: ReadOptions,
     notes: list[str],
 ) -> dict[str, Floats]:
     """Read numbers like 1,234 by the user's word, else as the file's other columns are read."""
@@ -149,7 +156,7 @@ def settle_decimals(
     proven = (votes > 0).any(axis=0).astype(int) - (votes < 0).any(axis=0)
     # Where commas part the fields, the decimal mark is a point unless the file shows otherwise.
     by_custom = (proven == 0) & np.array([separator == "," for separator in separators])
-    marks = np.where(by_custom, 1, proven)
+    marks, decimal = np.where(by_custom, 1, proven), options.decimal
     if decimal is not None:
         marks[:] = 1 if decimal == "." else -1
     for name, column in columns.items():
@@ -170,7 +177,26 @@ def settle_decimals(
                 f"Read {cells[name].iloc[first]!r} in {name!r} as {column.values[first]:g} "
                 "(--decimal overrides)."
             )
+    if options.missing:
+        as_point, as_comma = read_both_ways(pd.Series(list(options.missing), dtype="str"))
+        for column in columns.values():
+            commas = np.where(column.votes, column.votes, marks)[origins.file] < 0
+            coded = np.isin(column.values, as_comma), np.isin(column.values, as_point)
+            column.values[np.where(commas, *coded)] = np.nan
     return {name: column.values for name, column in columns.items()}
+
+
+def unit_note(name: str, column: pd.Series) -> list[str]:
+    """A warning if a column's many categories are mostly numbers with a unit, as in 12 kg."""
+    if is_number_column(column) or len(levels := column.cat.categories.to_series()) <= FEW:
+        return []
+    amounts = levels[levels.str.fullmatch(WITH_UNIT)]
+    if len(amounts) <= len(levels) / 2:
+        return []
+    return [
+        f"Read {name!r} as categories, such as {amounts.iloc[0]!r}: "
+        "if these are quantities, remove their unit."
+    ]
 
 
 def why_unusable(name: str, column: pd.Series) -> str | None:

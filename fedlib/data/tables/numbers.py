@@ -11,7 +11,7 @@ from fedlib.checks import Floats
 
 LARGEST = 1e60  # the squares of squared errors must stay finite
 TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'"})
-UNIT = re.compile(r"[$€£¥₹%]")
+UNIT = re.compile("[$¢£¤¥฿\u20a0-\u20cf%]")  # the range is Unicode's block of currency signs
 AMBIGUOUS = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
 
 

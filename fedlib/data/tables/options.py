@@ -51,6 +51,9 @@ class ReadOptions:
     header_row: int | None = None
 
     def __post_init__(self) -> None:
+        for name in ("features", "ignore", "categorical", "numeric", "missing"):
+            if isinstance(text := getattr(self, name), str):  # one name, not a list of letters
+                object.__setattr__(self, name, (text,) if text else ())
         if self.task not in (None, *TASKS):
             raise ValueError(f"--task is regression or classification, not {self.task!r}")
         if self.decimal not in (None, ".", ","):

@@ -51,7 +51,7 @@ class Table:
 
 
 def read_table(
-    paths: Sequence[str | Path],
+    paths: str | Path | Sequence[str | Path],
     target: str,
     client: str | None = None,
     options: ReadOptions | None = None,
@@ -86,7 +86,8 @@ def read_table(
     """
     options = options or ReadOptions()
     notes: list[str] = []
-    stack = stack_files([Path(path) for path in paths], target, client, options, notes)
+    files = [paths] if isinstance(paths, str | Path) else paths
+    stack = stack_files([Path(path) for path in files], target, client, options, notes)
     options = _resolve_names(options, stack, client)
     chosen = options.features or stack.cells.columns
     names = sorted(set(chosen) - {stack.target, *options.ignore}, key=lambda n: (fold(n), n))
@@ -123,6 +124,9 @@ def read_table(
             notes.append(f"Dropped column {name!r}: {reason} ({flag} keeps it).")
         else:
             features[name] = column
+    for name, column in {stack.target: labels, **features}.items():
+        if name not in options.categorical:
+            notes += columns.unit_note(name, column)
     labels, task = _settle_task(_kept_rows(labels, keep).rename(stack.target), options.task)
     frame = pd.DataFrame(features, index=labels.index, copy=False)
     return Table(frame, labels, _kept_rows(clients, keep), task, tuple(notes))
@@ -144,6 +148,7 @@ def _resolve_names(options: ReadOptions, stack: Stack, client: str | None) -> Re
         for name in names:
             # A comma lists several names, unless it is part of one.
             parts = [name] if fold(name) in map(fold, known) else name.split(",")
+            parts = [part for part in parts if part.strip()] or parts
             if client and fold(client) in map(fold, parts):
                 raise ValueError(f"column {client!r} names the clients, so it is not a feature")
             found += [require_column(part, known, "the table") for part in parts]
@@ -158,6 +163,8 @@ def _resolve_names(options: ReadOptions, stack: Stack, client: str | None) -> Re
     )
     if stack.target in (*options.features, *options.ignore):
         raise ValueError(f"the target {stack.target!r} cannot be in --features or --ignore")
+    if stack.target in options.categorical and options.task == "regression":
+        raise ValueError(f"the target {stack.target!r} cannot be --categorical in a regression")
     if both := sorted(set(options.numeric) & set(options.categorical)):
         raise ValueError(f"{listing(both)} cannot be both --numeric and --categorical")
     return options
@@ -192,7 +199,7 @@ def _type_columns(
             cells = cells.mask(cells.str.lower().isin(columns.NO_LABEL))
         typed[name] = columns.unify_truth_values(columns.as_categories(cells))
     values = columns.settle_decimals(
-        numbers, stack.cells, stack.origins, stack.separators, options.decimal, notes
+        numbers, stack.cells, stack.origins, stack.separators, options, notes
     )
     return typed | {name: pd.Series(column, copy=False) for name, column in values.items()}
 

@@ -121,7 +121,7 @@ def too_many_fields(path: Path, row: int) -> ValueError:
 def not_a_table(path: Path) -> ValueError:
     return ValueError(
         f"{path} is not a table: expected CSV, TSV, Excel or Parquet with a row of column "
-        "names (--separator names an unusual separator)"
+        f"names (--separator names an unusual separator, --header-row a row past {HEAD_ROWS})"
     )
 
 

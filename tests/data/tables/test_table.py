@@ -84,6 +84,9 @@ SAVED = {
     "reversed": FRAME.iloc[:, ::-1].to_csv(index=False),
     "row numbers": FRAME.to_csv(),
     "totals": CLEAN + "Total,2.625,1268767.5,\nSource: the ministry\n",
+    "totals above a padded footnote": CLEAN + "Total,2.625,1268767.5,\nSource: the ministry,,,\n",
+    "totals with a gap": CLEAN + "Total,2.625,n/a,\n",
+    "totals labelled twice": CLEAN + "Total,2.625,1268767.5,Total\n",
     "repeated header": CLEAN.replace("NA,", "site,y,income,kind\nNA,"),
     "missing as a word": CLEAN.replace("0.125,,", "0.125,N/A,"),
     "parquet": FRAME.to_parquet(),
@@ -135,6 +138,7 @@ def test_stored_ids_keep_every_digit(read):
     [
         (["\u22122.5", "(3)", "4-", "１２", "1e3", "+.5"], [-2.5, -3, -4, 12, 1000, 0.5]),
         (["$1,200.50", "-$3", "7"], [1200.5, -3, 7]),
+        (["₽100", "7 ₽"], [100, 7]),
         (["12,5 %", "50%"], [0.125, 0.5]),
         (["1'234.5", "12,34,567.5"], [1234.5, 1234567.5]),
         (["#DIV/0!", "-", "2"], [None, None, 2]),
@@ -176,6 +180,44 @@ def test_a_missing_code_matches_however_the_number_is_written(read):
     assert values(table.features["x"]) == [None, 2.5, None]
 
 
+@pytest.mark.parametrize(
+    ("cells", "code", "expected"),
+    [
+        (["1", "1.000", "2,5", "1000"], "1.000", [1, None, 2.5, None]),
+        (["9999", "9,9990", "2,5"], "9,999", [9999, None, 2.5]),
+        (["9999", "2.5"], "9,999", [None, 2.5]),
+        (["-999", "-999,00", "2,5"], "-999,0", [None, None, 2.5]),
+        (["-999", "-999,00", "2,5"], "-999.0", [None, None, 2.5]),
+    ],
+)
+def test_a_missing_code_is_read_with_the_columns_decimal_mark(read, cells, code, expected):
+    assert values(read(column_of(*cells, separator=";"), missing=[code]).features["x"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        (column_of("1", "2", "absent", "ill"), "Read 'x' as categories: beside numbers"),
+        (column_of(*[f"{n} kg" for n in range(25)] * 3), "such as '0 kg': if these are quantities"),
+        ("site,y,x\na,1,u\nb,2,u\nTotal,3,all\n", "Kept row 4 of f0.csv, labelled 'Total'"),
+    ],
+)
+def test_a_doubtful_reading_is_said(read, content, note):
+    assert note in " ".join(read(content).notes)
+
+
+def test_one_path_or_name_need_not_be_in_a_list(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("y,ward,age,dose\n1.5,u,-999,2\n2,v,30,3\n")
+    table = read_table(str(path), "y", options=ReadOptions(ignore="ward, dose,", missing="-999"))
+    assert contents(table) == {"site": ["a", "a"], "y": [1.5, 2], "age": [None, 30]}
+
+
+def test_flags_that_contradict_each_other_are_named(read):
+    with pytest.raises(ValueError, match="'y' cannot be --categorical in a regression"):
+        read(CLEAN, categorical=["y"], task="regression")
+
+
 def test_ids_free_text_dates_and_rows_without_a_role_are_dropped_aloud(read):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(
@@ -215,6 +257,7 @@ def test_ids_free_text_dates_and_rows_without_a_role_are_dropped_aloud(read):
         ("0 1 1.0", None, ["0", "1", "1"]),
         ("1 2 3", None, ["1", "2", "3"]),
         ("TRUE false True NA", None, ["true", "false", "true"]),
+        ("yes #DIV/0! no", None, ["yes", "no"]),
         ("None mild NA", None, ["None", "mild"]),
         ("0 2 4", None, [0, 2, 4]),
         ("0 1 1", "regression", [0, 1, 1]),
@@ -251,6 +294,8 @@ REFUSED = {
     "row 203: more fields": ["Title\nsite,y\n" + "a,1\n" * 200 + "b,3" + x for x in (",5", ",5,6")],
     "not closed": ['site,y,x\na,1,"2\nb,3,4\n'],
     "choose with --sheet": [workbook({"a": FRAME, "b": FRAME})],
+    "'1e61' is past the limit of 1e": [column_of("1", "2", "1e61")],
+    "--header-row a row past 100": ["A title\n" * 100 + "site,y\na,1\n"],
     "no row has a target": ["site,y\na,\n"],
     f"limit of {MAX_COLUMNS:,} features": [
         "site,y," + ",".join(f"x{i}" for i in range(MAX_COLUMNS + 1))
