@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import pdist, squareform
 from scipy.special import rel_entr
 
-from fedlib.checks import Floats, as_floats, check_choice, check_entries
+from fedlib.checks import Floats, as_floats, check_choice, check_entries, check_sizes
 
 
 def exact_ipm(risks: ArrayLike) -> Floats:
@@ -59,19 +59,23 @@ def label_distances(counts: ArrayLike, method: str = "tv") -> Floats:
     [[0.0, 0.5], [0.5, 0.0]]
     """
     check_choice(method, "method", ("tv", "bound"))
-    table = as_floats(counts, "counts", 2)
-    check_entries(table, "counts")
-    totals = table.sum(axis=1, keepdims=True)
-    if not totals.all():
-        raise ValueError(f"client {totals.argmin()} has no rows: its counts are all 0")
-    shares = table / totals
+    table = _checked_counts(counts)
+    shares = table / table.sum(axis=1, keepdims=True)
     if method == "tv":
         return np.stack([total_variation(share, shares) for share in shares])
     return np.stack([divergence_bound(half_jeffreys(share, shares)) for share in shares])
 
 
+def _checked_counts(counts: ArrayLike) -> Floats:
+    table = as_floats(counts, "counts", 2)
+    check_entries(table, "counts")
+    if not table.any(axis=1).all():
+        raise ValueError(f"client {table.any(axis=1).argmin()} has no rows: its counts are all 0")
+    return table
+
+
 def moment_distances(
-    mean_gradients: Floats, mean_energy: Floats, sizes: Floats, debias: bool = True
+    mean_gradients: ArrayLike, mean_energy: ArrayLike, sizes: ArrayLike, debias: bool = True
 ) -> Floats:
     """Distances between the clients' mean gradients at one pooled model (our estimator).
 
@@ -92,10 +96,14 @@ def moment_distances(
 
     Examples
     --------
-    >>> g, energy = np.array([[1.0], [-1.0]]), np.array([1.0, 1.0])
-    >>> moment_distances(g, energy, sizes=np.array([5, 5])).tolist()
+    >>> moment_distances([[1], [-1]], mean_energy=[1, 1], sizes=[5, 5]).tolist()
     [[0.0, 2.0], [2.0, 0.0]]
     """
+    mean_gradients = as_floats(mean_gradients, "mean_gradients", 2)
+    mean_energy = as_floats(mean_energy, "mean_energy", 1)
+    sizes = check_sizes(sizes, len(mean_gradients))
+    if len(mean_energy) != len(sizes):
+        raise ValueError(f"mean_energy has length {len(mean_energy)}, for {len(sizes)} clients")
     scale = np.average(mean_energy, weights=sizes)
     if scale <= 0:
         return np.zeros((len(sizes), len(sizes)))
@@ -115,16 +123,17 @@ def moment_distances(
     return np.sqrt(squared, out=squared)
 
 
-def label_floor(counts: Floats) -> Floats:
+def label_floor(counts: ArrayLike) -> Floats:
     """The least distance that two clients' class counts (N, C) leave room for (ours).
 
     A small client far from the pooled model has gradients so noisy that its distance to anyone
     may be clipped to 0, even if they share no class. This is the moment distance of a model
     without features, less three standard errors, so it is 0 unless the labels plainly differ.
 
-    >>> label_floor(np.array([[20.0, 0], [0, 20], [19, 1]]))[0].round(1).tolist()
+    >>> label_floor([[20, 0], [0, 20], [19, 1]])[0].round(1).tolist()
     [0.0, 2.0, 0.0]
     """
+    counts = _checked_counts(counts)
     sizes = counts.sum(axis=1)
     shares, pooled = counts / sizes[:, None], counts.sum(axis=0) / sizes.sum()
     floor = moment_distances(shares - pooled, 1 - 2 * shares @ pooled + pooled @ pooled, sizes)

@@ -65,3 +65,10 @@ def test_label_floor_parts_disjoint_classes_and_rarely_like_clients():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_rows_of_the_wrong_length_or_an_empty_client_are_named():
+    with pytest.raises(ValueError, match="mean_energy has length 1, for 2 clients"):
+        moment_distances([[1], [2]], [4], [5, 5])
+    with pytest.raises(ValueError, match="client 1 has no rows"):
+        label_floor([[3, 1], [0, 0]])

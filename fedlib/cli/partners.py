@@ -45,21 +45,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("files").add_argument
     add("--decimal", metavar="MARK", help="'.' or ',': how to read numbers such as 1,234")
-    add("--separator", type=_separator, metavar="MARK", help="one character, or 'tab'")
+    add("--separator", type=separator, metavar="MARK", help="one character, or 'tab'")
     add("--encoding", metavar="NAME", help="default: UTF-8, UTF-16 or Windows-1252")
     add("--sheet", metavar="NAME", help="default: the sheet that has the columns")
     add("--header-row", type=int, metavar="N", help="default: the row that has the names")
 
     add = parser.add_argument_group("method").add_argument
     add("--grouping", choices=("auto", *GROUPINGS), help="default: auto, which validates the rest")
-    add("--groups", type=int, metavar="K", help="find K groups by K-median")
+    add("--groups", type=int, metavar="K", help="find at most K groups by K-median")
     add("--lam", "--lambda", type=lam, default="auto", help="auto (default), theory or a number")
     add("--held-out", type=float, default=0.3, metavar="SHARE", help="default: %(default)s")
     add("--resamples", type=int, metavar="N", help="default: 20, or 5 above 2,000 clients")
     add("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
 
 
-def _separator(text: str) -> str:
+def separator(text: str) -> str:
     return "\t" if text in ("tab", "\\t") else text
 
 

@@ -36,6 +36,8 @@ def run(args: argparse.Namespace) -> int:
     modules: dict[str, Any] = {
         name: importlib.import_module(f"fedlib.experiments.{name}") for name in names
     }
+    if args.results.is_file():
+        raise ValueError(f"--results {args.results} is a file; name a folder")
     args.results.mkdir(parents=True, exist_ok=True)
     run_experiments(modules, args.results, keep=args.keep, progress=not args.quiet)
     for name in names:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fedlib.checks import Floats, Ints
@@ -28,7 +29,10 @@ class Federation:
     def take(self, rows: ArrayLike) -> "Federation":
         """The federation of the given rows, by position or by mask."""
         index: Any = rows
-        return replace(self, X=self.X[index], y=self.y[index], client=self.client[index])
+        client, groups = self.client[index], self.true_groups
+        if groups is not None:
+            groups = np.asarray(groups)[np.isin(np.unique(self.client), client)]
+        return replace(self, X=self.X[index], y=self.y[index], client=client, true_groups=groups)
 
     def split(self, test_size: float = 0.5, seed: int = 0) -> tuple["Federation", "Federation"]:
         """A training and a test federation, by `split_within_clients`."""

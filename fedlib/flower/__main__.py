@@ -12,7 +12,7 @@ from typing import Any
 from fedlib.checks import TASKS
 from fedlib.flower import example
 from fedlib.flower.loopback import run_on_loopback
-from fedlib.flower.node import MIN_ROWS
+from fedlib.flower.node import COLUMN_LISTS, MIN_ROWS
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -21,24 +21,25 @@ def build_parser() -> argparse.ArgumentParser:
     add("files", nargs="*", type=Path, help="a table for each node (default: six made-up clinics)")
     add("--target", help="the column to predict")
     add("--task", choices=TASKS)
-    add("--set", type=_setting, action="append", default=[], metavar="KEY=VALUE", help="run config")
+    add("--set", type=setting, action="append", default=[], metavar="KEY=VALUE", help="run config")
     add("--min-rows", type=int, default=MIN_ROWS, help="the fewest rows in a sum (%(default)s)")
     add("--app", type=Path, default="flower-app", help="the Flower app (%(default)s)")
     add("--output", type=Path, default="_build/flower", help="for models and logs (%(default)s)")
     return parser
 
 
-def _setting(text: str) -> tuple[str, Any]:
-    """A key and its value, which is text unless it reads as a number.
+def setting(text: str) -> tuple[str, Any]:
+    """A key and its value, which is a number if it reads as one and is no name.
 
-    >>> _setting("lr=0.1"), _setting("ignore=name,notes")
-    (('lr', 0.1), ('ignore', 'name,notes'))
+    >>> setting("lr=0.1"), setting("ignore=name,notes"), setting("target=2020")
+    (('lr', 0.1), ('ignore', 'name,notes'), ('target', '2020'))
     """
-    key, value = text.split("=", 1)
+    key, typed = text.split("=", 1)
     try:
-        return key, tomllib.loads(f"value = {value}")["value"]
+        value = tomllib.loads(f"value = {typed}")["value"]
     except tomllib.TOMLDecodeError:
-        return key, value
+        return key, typed
+    return key, typed if key in ("target", *COLUMN_LISTS) and not isinstance(value, str) else value
 
 
 def _launch(args: argparse.Namespace) -> None:

@@ -1,5 +1,6 @@
 """A node's side of each exchange: it reads its own file and answers with sums."""
 
+import difflib
 import hashlib
 import logging
 from collections.abc import Mapping
@@ -20,6 +21,7 @@ from fedlib.summaries import ClientRows, Probe, row_folds
 
 MIN_ROWS = 5
 COLUMN_LISTS = ("features", "ignore", "categorical", "numeric")
+PROTECTIONS = ("ignore", "min-rows")
 FILE_OPTIONS = ("decimal", "separator", "encoding", "sheet", "header-row")
 
 logger = logging.getLogger("flwr")
@@ -53,7 +55,7 @@ def answer(
         return {"name": name, "error": f"{type(error).__name__}; the cause is in its own log"}
 
 
-def read_options(own: Mapping[str, Any], run: Mapping[str, Any], codes: list[str]) -> ReadOptions:
+def _read_options(own: Mapping[str, Any], run: Mapping[str, Any], codes: list[str]) -> ReadOptions:
     """The lists of the run and of the node together. Other nodes hold words in ``codes``."""
 
     def listed(key: str) -> tuple[str, ...]:
@@ -66,11 +68,20 @@ def read_options(own: Mapping[str, Any], run: Mapping[str, Any], codes: list[str
     return ReadOptions(task=run["task"], **options)
 
 
+def _refuse_misspelt_protection(own: Mapping[str, Any]) -> None:
+    """Other programs may read other keys, but a slip in one of these would let more leave."""
+    unset = [key for key in PROTECTIONS if key not in own]
+    for key in own:
+        for meant in difflib.get_close_matches(key.lower(), unset, cutoff=0.83):
+            raise RefusalError(f"its node config has {key!r}, where {meant!r} seems meant")
+
+
 class Node:
     """The rows that this node may sum, with a method for each exchange."""
 
     def __init__(self, own: Mapping[str, Any], run: Mapping[str, Any], memory: Payload) -> None:
         self.settings, self.memory = Settings.from_config(run), memory
+        _refuse_misspelt_protection(own)
         self.least = own.get("min-rows", MIN_ROWS)
         if type(self.least) is not int or self.least < 1:
             raise RefusalError("its min-rows must be a whole number of at least 1")
@@ -88,7 +99,7 @@ class Node:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         if memory.setdefault("digest", digest) != digest:
             raise RefusalError("its file changed during the run")
-        self.options = read_options(own, run, memory["categorical"])
+        self.options = _read_options(own, run, memory["categorical"])
         self.whole = read_table([path], self.settings.target, options=self.options)
         check_size(describe(self.whole), len(self.whole.target))
         rows, self.rare_columns = Guard(self.whole, self.least).usable_rows()

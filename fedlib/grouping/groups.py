@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from fedlib.checks import Bools, Floats, Ints
@@ -15,7 +16,8 @@ class Groups:
     """Client ``i`` uses the model of group ``labels[i]``, trained with ``alpha[labels[i]]``.
 
     ``alpha`` has a row for each of K groups and a column for each of N clients. ``bad`` marks
-    the clients that fit their group too loosely to enter its average.
+    the clients that fit their group too loosely to enter its average. Under Algorithm 1, a group
+    that is mostly bad averages all its members.
     """
 
     labels: Ints
@@ -23,9 +25,10 @@ class Groups:
     bad: Bools
 
 
-def personal_groups(alpha: Floats) -> Groups:
+def personal_groups(alpha: ArrayLike) -> Groups:
     """A model for each client, trained with that client's own weights."""
-    return Groups(np.arange(len(alpha)), alpha, np.zeros(len(alpha), dtype=bool))
+    weights = np.asarray(alpha)
+    return Groups(np.arange(len(weights)), weights, np.zeros(len(weights), dtype=bool))
 
 
 def alone_groups(n_clients: int) -> Groups:

@@ -18,3 +18,9 @@ def test_an_unknown_experiment_lists_the_known_ones(capsys):
     with pytest.raises(SystemExit):
         main(["run", "imagenet"])
     assert "natural" in capsys.readouterr().err
+
+
+def test_a_file_is_refused_as_the_folder_of_results(tmp_path, capsys):
+    (tmp_path / "a.json").touch()
+    assert main(["run", "failures", "--results", str(tmp_path / "a.json")]) == 2
+    assert "is a file; name a folder" in capsys.readouterr().err

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from fedlib import folds_within_clients, split_within_clients
+from fedlib.data import planted_federation
 
 CLIENT = np.random.default_rng(0).permutation(np.repeat([0, 1, 2, 3], [1, 2, 7, 40]))
 
@@ -19,6 +20,11 @@ def test_folds_test_each_row_once_and_evenly_within_clients():
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(50))
     counts = [np.bincount(CLIENT[test], minlength=4) for _, test in folds]
     assert np.ptp(counts, axis=0).max() == 1
+
+
+def test_a_part_of_a_federation_has_the_true_groups_of_its_own_clients():
+    whole = planted_federation([2, 1, 1], rows=3)
+    assert whole.take(whole.client != 2).true_groups.tolist() == [0, 0, 2]
 
 
 def test_bad_input_is_named():

@@ -181,6 +181,15 @@ def test_a_node_that_cannot_take_part_is_named_and_quotes_no_cell(clinics, chang
     assert "secret" not in repr(sent)
 
 
+@pytest.mark.parametrize(("typed", "meant"), [("ingore", "ignore"), ("minrows", "min-rows")])
+def test_a_node_sends_nothing_if_a_setting_that_protects_it_is_misspelt(clinics, typed, meant):
+    own = {"data": str(clinics[0]), "partition-id": 3}
+    assert "description" in answer({"exchange": "describe"}, own, SHORT, {})
+    reply = answer({"exchange": "describe"}, own | {typed: "ward"}, SHORT, {})
+    assert reply.keys() == {"name", "error"}
+    assert f"{typed!r}, where {meant!r} seems meant" in reply["error"]
+
+
 def test_rows_of_a_rare_category_stay_on_the_node_with_its_name(clinics):
     edit(clinics[0], lambda table: table.assign(ward=table.ward.mask(table.index < 2, "secret")))
 
