@@ -1,6 +1,7 @@
 """Find which clients should learn together (Ding and Wang, NeurIPS 2022)."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from fedlib.data.splits import folds_within_clients, split_within_clients
@@ -25,16 +26,25 @@ __all__ = [
     "group_by_modularity",
     "split_within_clients",
 ]
+_NEED_TORCH = {
+    "network_features": "fedlib.learning.features",
+    "train_networks": "fedlib.learning.networks",
+}
+_MODULES = ("analysis", "bounds", "claims", "data", "distances", "grouping", "plots", "sliders")
+
+
+def __dir__() -> list[str]:
+    """The public names, also those that are not loaded yet."""
+    return [*__all__, *_MODULES, *(_NEED_TORCH if find_spec("torch") else ())]
 
 
 def __getattr__(name: str) -> Any:
     """Load on first use what needs scikit-learn, torch, matplotlib or sympy."""
     if name in ("CollaborativeClassifier", "CollaborativeRegressor"):
         return getattr(import_module("fedlib.learning.estimators"), name)
-    if name in ("train_networks", "network_features"):
+    if name in _NEED_TORCH:
         require("torch", "torch")
-        home = "networks" if name == "train_networks" else "features"
-        return getattr(import_module(f"fedlib.learning.{home}"), name)
-    if name in ("claims", "plots", "sliders"):
+        return getattr(import_module(_NEED_TORCH[name]), name)
+    if name in _MODULES:
         return import_module(f"fedlib.{name}")
     raise AttributeError(f"module 'fedlib' has no attribute {name!r}")

@@ -1,6 +1,7 @@
 """Theorem 1: the risk bound of a weighted model, and the λ that it implies.
 
-Weights and distances run over the last axis: pass one client's vector or a matrix of them.
+Weights and distances run over the last axis: pass one client's vector or a matrix of them. The
+formulas are evaluated for any weights, but say something only for those that sum to 1.
 """
 
 import numpy as np

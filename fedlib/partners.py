@@ -135,7 +135,8 @@ def detect_partners(
         Algorithm 1, Algorithm 2, or a model for each client. "auto" validates those (K-median up
         to 500 clients) and the two baselines, and takes the fewest models that tie with the best.
     n_groups : int, optional
-        K-median's K. By default it is validated, up to 32 or half the clients.
+        K-median's K. By default it is validated among 1 to 6, 8, 11, 16, 23 and 32, up to half
+        the clients.
     seed : int
     progress : bool
         Count the validated settings on standard error.

@@ -1,6 +1,7 @@
-"""A few plots in one colour-blind-safe style. Each draws on ``ax`` or a new figure, and returns it.
+"""A few plots in one colour-blind-safe style, whose colours are ``PALETTE``.
 
-Client ids are shown as plain text, up to 30 clients.
+Each draws on ``ax`` or on a new figure, and returns the axes. Client ids are shown as plain text,
+up to 30 clients.
 """
 
 from typing import Any

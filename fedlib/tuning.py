@@ -33,7 +33,8 @@ class Trial:
     """One validated setting. ``loss`` is the clients' mean squared error at the best penalty.
 
     ``n_groups`` is the K asked of K-median, and ``models`` the mean number of models over the
-    folds. The two baselines have no ``lam``.
+    folds. The two baselines have no ``lam``. ``penalty`` is ridge's, and ``client_losses`` has
+    the loss of each client with held-out rows.
     """
 
     grouping: str

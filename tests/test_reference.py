@@ -12,7 +12,7 @@ import fedlib
 from fedlib.claims import CLAIMS
 
 ROOT = Path(__file__).resolve().parents[1]
-PUBLIC_PACKAGES = ["analysis", "claims", "data", "data.tables", "grouping", "sliders"]
+PUBLIC_PACKAGES = ["analysis", "claims", "data", "data.tables", "flower", "grouping", "sliders"]
 
 
 def page(name):
@@ -23,12 +23,28 @@ def exports(module):
     return [getattr(module, name) for name in getattr(module, "__all__", ())]
 
 
-def test_every_export_is_in_the_library_page_with_a_docstring():
+@pytest.fixture(scope="module")
+def documented():
     pytest.importorskip("torch")
-    documented = []
+    listed = []
     for kind, name in re.findall(r"\.\. auto(\w+):: ([\w.]+)", page("library")):
         found = pkgutil.resolve_name(name)
-        documented += exports(found) if kind == "module" else [found]
+        listed += [found, *exports(found)] if kind == "module" else [found]
+    return listed
+
+
+def test_the_labs_and_the_packages_own_listing_have_only_documented_names(documented):
+    used = [f"fedlib.{name}" for name in dir(fedlib)]
+    for lab in ROOT.glob("notebooks/*.ipynb"):
+        for module, names in re.findall(
+            r"from (fedlib[\w.]*) import ([\w, ]+)", lab.read_text("utf-8")
+        ):
+            used += [f"{module}.{name}" for name in names.split(", ")]
+    assert "fedlib.analysis.analyse" in used
+    assert [name for name in used if pkgutil.resolve_name(name) not in documented] == []
+
+
+def test_every_export_is_in_the_library_page_with_a_docstring(documented):
     exported = [*exports(fedlib), fedlib.train_networks, fedlib.network_features]
     for name in PUBLIC_PACKAGES:
         exported += exports(import_module(f"fedlib.{name}"))

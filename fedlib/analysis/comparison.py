@@ -12,20 +12,26 @@ LEVEL = 0.01
 
 @dataclass(frozen=True)
 class Comparison:
-    """Three losses on the same rows, and the gain of partners over one of the other two."""
+    """Three losses on the same rows, and the gain of partners over one of the other two.
+
+    The losses are ``alone``, ``one_model`` and ``partners``. ``baseline`` is 0 if the gain is over
+    the first and 1 if over the second, and ``p_value`` is the gain's.
+    """
 
     alone: float
     one_model: float
     partners: float
-    baseline: int  # 0 for alone, 1 for one model
+    baseline: int
     p_value: float
 
     @property
     def gain(self) -> float:
+        """The baseline's loss, less the partners'."""
         return (self.alone, self.one_model)[self.baseline] - self.partners
 
     @property
     def significant(self) -> bool:
+        """Whether the test tells the gain, or the loss, from zero."""
         return self.p_value < LEVEL
 
     @property

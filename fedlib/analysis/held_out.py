@@ -45,16 +45,17 @@ def analyse(
 
     Parameters
     ----------
-    table
+    table : Table
         From `fedlib.data.tables.read_table`.
     grouping, lam, n_groups
-        As in `fedlib.detect_partners`.
-    held_out
+        As in `fedlib.detect_partners`, but ``n_groups`` needs ``grouping="kmedian"``, which takes
+        at most 2,000 clients.
+    held_out : float
         The share of each client's rows that is kept for the comparison.
-    resamples
+    resamples : int, optional
         How often the groups are found again: by default 20, or 5 above 2,000 clients.
-    seed
-    on_step
+    seed : int
+    on_step : callable
         Called with a few words as each step begins.
 
     Examples

@@ -25,7 +25,11 @@ HEADLINES = {
 
 @dataclass(frozen=True)
 class ClientResult:
-    """One client. Groups and models count from 1; the weights are those of its model."""
+    """What was found for one client. The fields are those of a client in the command's JSON.
+
+    Groups and models count from 1. ``partners`` maps the ids of the main partners to their
+    weights in the client's model. ``comparison`` is None if no row was held out.
+    """
 
     id: str
     rows: int
@@ -42,8 +46,18 @@ class ClientResult:
 class Analysis:
     """The findings on one table.
 
-    ``partners`` was detected on the training rows. Its groups are the ones reported: where each
-    client has a model of its own, they only say which clients are alike.
+    ``task``, ``target``, ``features``, ``classes``, ``notes``, ``seed``, ``resamples``,
+    ``baselines_p_value`` and ``accuracy`` are as in the command's JSON.
+
+    Attributes
+    ----------
+    overall : Comparison
+        The clients' mean losses, and the test of the gain.
+    clients : list of ClientResult
+        In reading order: "2" before "10".
+    partners : Partners
+        Detected on the training rows, in that order, so it is for plots and not for ``fit``.
+        Where each client has a model of its own, its groups only say which clients are alike.
     """
 
     task: str
@@ -61,14 +75,17 @@ class Analysis:
 
     @property
     def rows(self) -> int:
+        """The rows of all clients."""
         return sum(client.rows for client in self.clients)
 
     @property
     def held_out_rows(self) -> int:
+        """The rows that judged the methods."""
         return sum(client.held_out_rows for client in self.clients)
 
     @property
     def models(self) -> int:
+        """How many models the partners train."""
         return max(client.model for client in self.clients)
 
     @property
@@ -78,6 +95,7 @@ class Analysis:
 
     @property
     def loss_name(self) -> str:
+        """The name of the loss that is compared."""
         return "squared error" if self.task == "regression" else "Brier score"
 
     @property
@@ -95,11 +113,12 @@ class Analysis:
 
     @property
     def stability(self) -> float | None:
+        """How often a client keeps its group, on average; None without resamples."""
         return mean_stability(self.clients)
 
     @property
     def advice(self) -> str:
-        """What the tests show: "partners", "alone", "one_model" or "unclear"."""
+        """One of "partners", "alone", "one_model" and "unclear", as the tests show."""
         overall = self.overall
         if overall.significant and overall.gain > 0:
             return "partners"

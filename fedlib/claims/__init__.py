@@ -63,11 +63,11 @@ def check(
 
     Parameters
     ----------
-    claim_id
+    claim_id : str
         A key of `CLAIMS`, such as ``"lemma-5"``.
-    repaired
+    repaired : bool or str
         Which form to evaluate, as in `form`.
-    exact
+    exact : bool
         Compute with sympy, reading 0.1 as 1/10. Otherwise compute in floats, where sides that
         agree to nine digits, or to within 1e-12, count as equal.
     **values

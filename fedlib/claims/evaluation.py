@@ -21,14 +21,16 @@ class Result:
 
     Attributes
     ----------
-    lhs, rhs
-        The two sides: floats, or sympy numbers in exact arithmetic. They are None if a
-        hypothesis is unmet and the formula is undefined there.
-    status
+    lhs : number or None
+        The left side: a float, or a sympy number in exact arithmetic. None if a hypothesis is
+        unmet and the formula is undefined there.
+    rhs : number or None
+        The right side, likewise.
+    status : str
         ``"holds"``, ``"violated"`` or ``"hypotheses unmet"``.
-    unmet
+    unmet : tuple of str
         The names of the hypotheses and completions that the numbers miss.
-    informative
+    informative : bool
         Whether the hypotheses are met and the bound beats the trivial one.
     """
 

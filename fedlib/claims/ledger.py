@@ -47,13 +47,16 @@ class Entry:
 
     Attributes
     ----------
-    verdict
+    verdict : str
         Computed from `witnesses` and from the search on the printed form.
-    steps
+    steps : dict
         Whether each step's check passed, by name. None for a cited step with no check.
-    searches
+    searches : dict
         The search on the printed form (with its completions) and on each repair, by name.
-    faults
+    witnesses : tuple
+        Each witness's ``name``, exact ``lhs`` and ``rhs``, whether it ``breaks`` the printed
+        form, and the completions that it lies ``outside``.
+    faults : tuple of str
         Everything that did not come out as the book says. Empty if all is well.
     """
 

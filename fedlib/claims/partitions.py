@@ -41,13 +41,13 @@ def best_partition(scores: NDArray[Any]) -> tuple[Any, Ints]:
 
     Parameters
     ----------
-    scores : ndarray of shape (n, n)
+    scores : (n, n) array
         Floats, or fractions (sympy's too) for an exact answer. At most 13 clients.
 
     Returns
     -------
     value : float or Fraction
-    labels : ndarray of shape (n,)
+    labels : (n,) array
 
     Examples
     --------

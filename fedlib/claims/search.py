@@ -23,15 +23,24 @@ class Search:
 
     Attributes
     ----------
-    tried, met, informative, violations
-        Counts over the random instances and the optimiser's: all of them; those that met the
-        hypotheses; those of them whose bound beats the trivial one; those that broke it.
-    worst, lhs, rhs
-        The inputs and sides of the worst violation, or else of the tightest informative instance.
-    ratio
+    tried : int
+        The random instances and the optimiser's.
+    met : int
+        Those that met the hypotheses.
+    informative : int
+        Those of them whose bound beats the trivial one.
+    violations : int
+        Those that broke it.
+    worst : dict or None
+        The inputs of the worst violation, or else of the tightest informative instance.
+    lhs : float or None
+        The left side there.
+    rhs : float or None
+        The right side there.
+    ratio : float or None
         ``lhs / rhs`` there. None if there is no such instance or its right side is not positive.
-    history
-        The left and right side of every instance that met the hypotheses, in order: shape (met, 2).
+    history : (met, 2) array
+        The left and right side of every instance that met the hypotheses, in order.
     """
 
     tried: int
@@ -70,7 +79,10 @@ class _Trial:
 
 
 def attack(statement: Statement, seed: int = 0) -> Search:
-    """Search for an instance that meets a statement's hypotheses and completions and breaks it."""
+    """Search for an instance that meets a statement's hypotheses and completions and breaks it.
+
+    The statement is one that `form` returns.
+    """
     return _search(
         lambda values: evaluate(statement, values),
         statement.draw,
@@ -93,16 +105,16 @@ def hunt(
 
     Parameters
     ----------
-    sides
+    sides : callable
         Takes the inputs by name and returns ``(lhs, rhs)``.
-    draw
+    draw : callable
         Takes a `Draws` and returns the inputs of one instance as a dict. It must take all its
         randomness from that argument.
-    assume
+    assume : callable, optional
         Takes the inputs by name. Instances for which it is false count neither way.
-    trials, climbs
+    trials, climbs : int
         How many random instances to draw, and how many more the optimiser may try.
-    seed
+    seed : int
         The same seed gives the same search.
 
     Examples

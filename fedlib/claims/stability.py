@@ -60,7 +60,7 @@ def survey(apart: NDArray[Any], k: int, nearest_only: bool = False) -> Landscape
 
     Parameters
     ----------
-    apart : ndarray of shape (N, N)
+    apart : (N, N) array
         Distances between the weight vectors: floats, or rationals for an exact answer.
     k : int
         The number of groups, from 2 to the number of distinct vectors.
@@ -111,9 +111,9 @@ def choose_movers(home: Ints, second: Ints, torn: Bools, count: int) -> list[int
 
     Parameters
     ----------
-    home, second : ndarray of shape (N,)
+    home, second : (N,) array
         Each client's optimal cluster, and the cluster of its second centre.
-    torn : ndarray of shape (N,)
+    torn : (N,) array
         Who may move.
     count : int
         How many to choose. Fewer may come back unless more than ``6 (count − 1)`` are torn.

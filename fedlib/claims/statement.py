@@ -92,8 +92,10 @@ class Statement:
         What the statement asserts of its two sides.
     informative
         Given the instance and the right side: does the bound beat the trivial one?
-    trials, climbs
-        How many random instances to draw, and how many more the optimiser may try.
+    trials
+        How many random instances to draw.
+    climbs
+        How many more the optimiser may try.
     """
 
     name: str
@@ -208,6 +210,12 @@ class Claim:
 
     Attributes
     ----------
+    id
+        Its key in `CLAIMS`.
+    title
+        A few words.
+    printed
+        The `Statement` as the appendix has it.
     chapter
         The stem of its page under ``book/proofs``.
     book_says

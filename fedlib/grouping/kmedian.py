@@ -19,7 +19,10 @@ MULTIPLES = (2.0, 1.4, 1.0, 0.85, 0.7, 0.6, 0.5, 0.35, 0.25, 0.0)
 
 @dataclass(frozen=True, eq=False)
 class KMedianGroups(Groups):
-    """Groups with the ``cost`` of the K-median step and the ``critical_distance`` of DIVIDE."""
+    """Groups with the ``cost`` of the K-median step and the ``critical_distance`` of DIVIDE.
+
+    The cost is the total ℓ₁ distance to the centres: ``N d̂``.
+    """
 
     cost: float
     critical_distance: float
@@ -51,7 +54,8 @@ def group_by_kmedian(
         ``γ d̂ / (β t ε)``: the paper's plain form. With neither, several multiples of ``d̂`` are
         tried (ours), and the groups of least K-median cost, then fewest leftovers, are kept.
     t, beta : float
-        The paper's separation constant, and the approximation factor of the local search.
+        The paper's separation constant, and the approximation factor of the local search. They
+        count only with ``gamma`` and ``eps``.
 
     Examples
     --------

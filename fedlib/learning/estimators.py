@@ -201,12 +201,13 @@ class CollaborativeRegressor(RegressorMixin, _Collaborative):
     estimator : scikit-learn estimator, optional
         Its ``fit``, or that of a pipeline's last step, must take ``sample_weight``. The default
         is ridge on standardised features, from per-client moments, with a validated penalty.
+        ``X`` must hold finite numbers, also for a pipeline that could fill gaps.
     distances, lam, grouping, n_groups
         As in `detect_partners`, which validates with ridge. So with another ``estimator``, "auto"
         also tries that on a quarter of the rows, and takes a baseline that clearly wins there.
     client_column : str or int, optional
-        The column of ``X`` that holds the client ids, in place of ``client=``. With it,
-        scikit-learn's searches and scorers need nothing more.
+        The column of ``X`` that holds the client ids, in place of ``client=``. With it
+        and ``cv=folds_within_clients(client)``, scikit-learn's searches and scorers work.
     random_state : int
         It also seeds an ``estimator`` that has no seed of its own.
     n_components : int, optional
@@ -219,13 +220,14 @@ class CollaborativeRegressor(RegressorMixin, _Collaborative):
     ----------
     partners_ : Partners
     models_ : list
-        ``models_[k]`` is group ``k``'s model.
+        ``models_[k]`` is group ``k``'s model. A default model has ``coef_`` and ``intercept_``, in
+        the features' own units.
     group_of_ : pandas.Series
         The group of each client, by id, adopted clients included.
     penalty_ : float or None
         The default model's ridge penalty.
     pooled_model_ : model or None
-        The model for unknown clients.
+        The model for unknown clients, with ``unknown_client="pooled"``.
 
     Examples
     --------

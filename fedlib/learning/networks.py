@@ -56,7 +56,7 @@ def train_networks(
     datasets : sequence of length N
         For each client, a pair of tensors ``(X, y)`` or a torch ``Dataset`` of such pairs.
         Errors name a client by its position here.
-    alpha : array of shape (K, N)
+    alpha : (K, N) array
         Non-negative rows that sum to one, such as ``partners.groups.alpha``.
     loss : callable
         ``loss(outputs, y)``, the mean over a batch.

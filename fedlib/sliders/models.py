@@ -16,7 +16,7 @@ from fedlib.sliders.slider import Slider, make_slider
 
 
 def number_of_models(federation: Federation, positions: int = 16, seed: int = 0) -> Slider:
-    """Slide Algorithm 2's K from 1 to N, and see the models and their test error.
+    """Slide Algorithm 2's K from 1 to N, on a regression, and see the models and their test error.
 
     Half of each client's rows are held out, once. λ is validated on the other half for personal
     models and then kept, so that only K moves. Each ridge penalty is validated there too.

@@ -37,7 +37,10 @@ class Frame:
 
 @dataclass(frozen=True)
 class Slider:
-    """A figure that moves. A notebook shows it when it is a cell's last expression."""
+    """A figure that moves. A notebook shows it when it is a cell's last expression.
+
+    Each of its ``frames`` has a ``value`` and a ``caption``.
+    """
 
     label: str
     alts: tuple[str, ...]

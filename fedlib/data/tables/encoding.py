@@ -28,11 +28,11 @@ class Description:
 
     Attributes
     ----------
-    numbers
+    numbers : dict
         For each column of numbers, the count and the sum of its filled cells.
-    categories
+    categories : dict
         For each column of categories, the rows of each category.
-    classes
+    classes : dict
         The rows of each class; empty for regression.
     """
 
@@ -142,8 +142,9 @@ def encode(table: Table, description: Description) -> tuple[Floats, NDArray[Any]
 
     Returns
     -------
-    X : ndarray of shape (rows, len(description.feature_names))
-    y : ndarray of shape (rows,)
+    X : (n, p) array
+        A column for each of ``description.feature_names``.
+    y : (n,) array
         The target, or its position in ``description.classes`` (-1 for any other class).
     """
     X = encode_features(table.features, description)

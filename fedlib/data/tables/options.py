@@ -17,24 +17,27 @@ class ReadOptions:
 
     Attributes
     ----------
-    task
+    task : str, optional
         ``"regression"`` or ``"classification"``.
-    features
+    features : sequence of str
         Use these columns and no others, even if they look like ids.
-    ignore
+    ignore : sequence of str
         Leave these columns out.
-    categorical, numeric
-        Read these columns as categories exactly as typed, or as numbers with every other
-        cell missing.
-    missing
+    categorical : sequence of str
+        Read these columns as categories, exactly as typed.
+    numeric : sequence of str
+        Read these columns as numbers, with every other cell missing.
+    missing : sequence of str
         Further spellings of a missing value, such as ``"-999"``.
-    decimal
+    decimal : str, optional
         ``"."`` or ``","``, for numbers such as ``1,234`` that the file does not settle.
-    separator, encoding
-        Of a text file.
-    sheet
+    separator : str, optional
+        Of a text file: one character.
+    encoding : str, optional
+        Of a text file: a Python codec.
+    sheet : str, optional
         Of a workbook.
-    header_row
+    header_row : int, optional
         The row that holds the column names, counted from 1.
     """
 

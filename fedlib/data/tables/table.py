@@ -22,15 +22,15 @@ class Table:
 
     Attributes
     ----------
-    features
+    features : pandas.DataFrame
         Columns of floats or of categories, in order of name. Missing cells are null.
-    target
+    target : pandas.Series
         Floats for regression, categories for classification. Its name is the column's.
-    client
+    client : pandas.Series
         Categories: the ids as typed.
-    task
+    task : str
         ``"regression"`` or ``"classification"``.
-    notes
+    notes : tuple of str
         What was guessed or dropped, and why, as sentences for the user.
     """
 
@@ -60,13 +60,13 @@ def read_table(
 
     Parameters
     ----------
-    paths
+    paths : path or sequence of paths
         One or more files. Their columns are matched by name, in any order and letter case.
-    target
+    target : str
         The column to predict.
-    client
+    client : str, optional
         The column of client ids. Without it, each file is one client, named by the file.
-    options
+    options : ReadOptions, optional
         Overrides for the reader's guesses.
 
     Raises
