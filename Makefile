@@ -1,12 +1,16 @@
 PYTHON ?= python3
 # Where the tools are. With an active conda environment: make test ENV="$CONDA_PREFIX"
 ENV ?= .venv
+# Shells and other programs set ENV too, for their own ends.
+ifeq ($(origin ENV)$(wildcard $(ENV)/bin/fedlib),environment)
+ENV := .venv
+endif
 BIN := $(abspath $(ENV))/bin
-READY := $(if $(filter .venv,$(ENV)),.venv/.ready)
+READY := $(if $(filter .venv,$(ENV)),.venv/.ready,own-environment)
 BENCHMARKS := weights grouping detection discriminators training command
 export PATH := $(BIN):$(PATH)
 
-.PHONY: book test lab setup lint test-browser test-flower flower experiments bench picture
+.PHONY: book test lab setup lint test-browser test-flower flower experiments bench picture own-environment
 
 book: $(READY)
 	"$(BIN)/jupyter-book" build . --all --warningiserror --keep-going
@@ -46,13 +50,20 @@ bench: $(READY)
 picture: book
 	cp _build/html/$$(grep -o -m1 '_images/[^"]*' _build/html/book/index.html) book/result.png
 
+own-environment:
+	@test -x "$(BIN)/fedlib" || { echo 'ENV="$(ENV)" has no fedlib. With conda, first run: conda activate fedlib' >&2; exit 1; }
+
+NEW_ENOUGH = import sys; sys.version_info >= (3, 11) or sys.exit("$(PYTHON) is older than 3.11. Name another, as in: make test PYTHON=python3.11")
+
 .venv/.ready: pyproject.toml constraints.txt
+	@$(PYTHON) -c '$(NEW_ENOUGH)'
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install -c constraints.txt -e ".[torch,data,book,dev]"
 	touch $@
 
 # Flower has its own environment: under the book's pins, pip falls back to an old release.
 .venv-flower/.ready: pyproject.toml flower-app/constraints.txt
+	@$(PYTHON) -c '$(NEW_ENOUGH)'
 	$(PYTHON) -m venv .venv-flower
 	.venv-flower/bin/pip install -c flower-app/constraints.txt -e ".[flower]" pytest psutil
 	touch $@

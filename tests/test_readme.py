@@ -1,8 +1,13 @@
+import os
 import re
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
+from fedlib import rows
 from fedlib.claims import CLAIMS
+from fedlib.data.tables import options
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text("utf-8")
@@ -14,6 +19,24 @@ def test_the_example_runs_and_partners_beat_both_baselines(capsys):
     lines = (line.split() for line in capsys.readouterr().out.splitlines())
     score = {grouping: float(value) for grouping, _, value in lines}
     assert min(score["modularity"], score["personal"]) > max(score["alone"], score["pooled"])
+
+
+def test_the_commands_run_as_written(tmp_path):
+    _, commands = re.findall(r"```sh\n(.*?)```", README, re.DOTALL)
+    # One claim stands for all, which tests/cli/test_verify.py runs.
+    script = commands.replace("fedlib verify", "fedlib verify lemma-7")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    printed = subprocess.check_output(
+        ["sh", "-ec", script], cwd=tmp_path, env=os.environ | {"PATH": path}, encoding="utf-8"
+    )
+    assert "lemma-7: holds" in printed
+    assert "4,059 rows" in printed
+    assert b"<svg" in (tmp_path / "exam.html").read_bytes()
+
+
+def test_the_limits_on_clients_are_the_librarys():
+    limits = f"up to {rows.MAX_CLIENTS:,} clients, and the command {options.MAX_CLIENTS:,}"
+    assert limits in README
 
 
 def test_the_count_of_verdicts_is_the_ledgers():
