@@ -1,6 +1,7 @@
 """Arrays of codes 0, 1, …, such as each row's client or each client's group."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fedlib.checks import Floats, Ints
 
@@ -19,3 +20,13 @@ def renumber(codes: Ints) -> Ints:
 def one_hot(codes: Ints, count: int) -> Floats:
     """An indicator column for each of ``count`` codes. Any other code, such as −1, has none."""
     return (codes[:, None] == np.arange(count)).astype(float)
+
+
+def mean_by_client(values: ArrayLike, client: ArrayLike) -> Floats:
+    """The mean of each client's values, in the order of the sorted ids.
+
+    >>> mean_by_client([1, 5, 2], client=["b", "a", "b"]).tolist()
+    [5.0, 1.5]
+    """
+    _, codes, counts = np.unique(client, return_inverse=True, return_counts=True)
+    return np.bincount(codes, np.asarray(values, dtype=float)) / counts

@@ -13,6 +13,7 @@ from fedlib.claims.evaluation import evaluate
 from fedlib.claims.pairs import (
     ARE_DISTRIBUTIONS,
     PAIR,
+    about_a_pair,
     draw_pair,
     half_jeffreys,
     jensen_shannon,
@@ -104,13 +105,10 @@ def _least_jensen_shannon(x: Instance) -> Any:
     return ((1 + v) * log(1 + v) + (common * log(common) if common > 0 else 0)) / 2
 
 
-TIGHT_JEFFREYS = Statement(
+TIGHT_JEFFREYS = about_a_pair(
     name="half-jeffreys",
     text="2 V artanh V <= J",
-    inputs=PAIR,
-    hypotheses=ARE_DISTRIBUTIONS,
     sides=lambda x: (_least_half_jeffreys(x), half_jeffreys(x.p, x.q)),
-    draw=draw_pair,
     informative=lambda x, rhs: rhs < np.inf,
 )
 

@@ -3,6 +3,7 @@
 Theorems 3 and 4 both bound it, and share what is here.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -89,30 +90,26 @@ def _gap_by_angle(x: Instance) -> tuple[Any, Any]:
     )
 
 
-ANY_WEIGHTS = {**FEDERATION, "weights": Input("any weight vector", "N")}
-ARE_WEIGHTS = {**WELL_POSED, "weights are on the simplex": lambda x: on_simplex(x.weights)}
-
 BY_DISTANCE = Statement(
     name="distance",
     text="gap(a) <= F |a - alpha_i|_1",
-    inputs=ANY_WEIGHTS,
+    inputs={**FEDERATION, "weights": Input("any weight vector", "N")},
     derived=OPTIMA,
-    hypotheses=ARE_WEIGHTS,
+    hypotheses={**WELL_POSED, "weights are on the simplex": lambda x: on_simplex(x.weights)},
     sides=_gap_by_distance,
     draw=draw_any_weights,
     informative=beats_any_weights,
     trials=100,
     climbs=150,
 )
-BY_ANGLE = Statement(
+
+BY_ANGLE = replace(
+    BY_DISTANCE,
     name="angle",
     text="gap(a) = 2 lam s(a) (1 - cos theta) + 2 sum of a_j (d_j - zeta)_+",
-    inputs=ANY_WEIGHTS,
-    derived=OPTIMA,
-    hypotheses=ARE_WEIGHTS,
     sides=_gap_by_angle,
-    draw=draw_any_weights,
     relation="==",
+    informative=lambda x, rhs: True,
     trials=60,
     climbs=30,
 )

@@ -6,16 +6,9 @@ import numpy as np
 import sympy as sp
 
 from fedlib.claims.arithmetic import exactly, exp, same, sqrt, summed
-from fedlib.claims.pairs import (
-    ARE_DISTRIBUTIONS,
-    PAIR,
-    draw_pair,
-    kullback_leibler,
-    overlap,
-    total_variation,
-)
+from fedlib.claims.pairs import about_a_pair, draw_pair, kullback_leibler, overlap, total_variation
 from fedlib.claims.search import hunt
-from fedlib.claims.statement import HOLDS, Basis, Claim, Instance, Proof, Statement
+from fedlib.claims.statement import HOLDS, Basis, Claim, Instance, Proof
 
 MAX_OUTCOMES = 16
 
@@ -65,13 +58,10 @@ LEMMA_6 = Claim(
     chapter="divergences",
     book_says=HOLDS,
     reconstructed=False,
-    printed=Statement(
+    printed=about_a_pair(
         name="printed",
         text="max over events of |P(A) - Q(A)| = sum of |p - q| / 2",
-        inputs=PAIR,
-        hypotheses=ARE_DISTRIBUTIONS,
         sides=lambda x: (_largest_disagreement(x), total_variation(x.p, x.q)),
-        draw=draw_pair,
         relation="==",
     ),
     steps=PROOF_6.steps,
@@ -103,13 +93,10 @@ LEMMA_7 = Claim(
     chapter="divergences",
     book_says=HOLDS,
     reconstructed=False,
-    printed=Statement(
+    printed=about_a_pair(
         name="printed",
         text="(sum of sqrt(p q))^2 / 2 <= sum of min(p, q)",
-        inputs=PAIR,
-        hypotheses=ARE_DISTRIBUTIONS,
         sides=lambda x: (sqrt(x.p * x.q).sum() ** 2 / 2, overlap(x.p, x.q)),
-        draw=draw_pair,
         informative=lambda x, rhs: rhs > 0,
     ),
     steps=PROOF_7.steps,
@@ -144,14 +131,11 @@ LEMMA_8 = Claim(
     chapter="divergences",
     book_says=HOLDS,
     reconstructed=False,
-    printed=Statement(
+    printed=about_a_pair(
         name="printed",
         text="exp(-KL(p || q)) / 2 <= sum of min(p, q)",
-        inputs=PAIR,
-        hypotheses=ARE_DISTRIBUTIONS,
         derived={"kl": lambda x: kullback_leibler(x.p, x.q)},
         sides=lambda x: (exp(-x.kl) / 2, overlap(x.p, x.q)),
-        draw=draw_pair,
         informative=lambda x, rhs: x.kl < np.inf,
     ),
     steps=PROOF_8.steps,

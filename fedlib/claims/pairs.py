@@ -1,5 +1,6 @@
 """Two distributions on finitely many outcomes, and the divergences between them, in nats."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.special import rel_entr
 from fedlib import distances
 from fedlib.claims.arithmetic import is_exact, log, on_simplex
 from fedlib.claims.draws import Draws
-from fedlib.claims.statement import Input
+from fedlib.claims.statement import Input, Statement
 
 PAIR = {"p": Input("a distribution", "C"), "q": Input("a distribution", "C")}
 # No allowance for rounding below zero: roots and logarithms are undefined there.
@@ -24,6 +25,10 @@ def draw_pair(draw: Draws) -> dict[str, Any]:
     outcomes, floor = draw.integer(2, 5), draw.choice([0, draw.log_uniform(1e-4, 1)])
     p, q = (draw.simplex((2, outcomes)) + floor) / (1 + outcomes * floor)
     return {"p": p, "q": q}
+
+
+# A statement about p and q, given its name, text and sides.
+about_a_pair = partial(Statement, inputs=PAIR, hypotheses=ARE_DISTRIBUTIONS, draw=draw_pair)
 
 
 def overlap(p: Any, q: Any) -> Any:

@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 from fedlib.checks import Floats, Ints
+from fedlib.codes import mean_by_client
 from fedlib.data.federation import Federation
 from fedlib.experiments.comparison import library_groups, measure
 from fedlib.experiments.fine_tuning import fine_tune
@@ -57,8 +58,7 @@ def _estimator_errors(train: Federation, test: Federation, seed: int) -> Floats:
     """Each client's test error when the products are hidden inside the user's own estimator."""
     quadratic = make_pipeline(PolynomialFeatures(2, include_bias=False), Ridge(alpha=10))
     model = CollaborativeRegressor(quadratic, random_state=seed).fit(train.X, train.y, train.client)
-    errors = np.square(model.predict(test.X, test.client) - test.y)
-    return np.bincount(test.client, errors) / TEST_ROWS
+    return mean_by_client(np.square(model.predict(test.X, test.client) - test.y), test.client)
 
 
 def _build(scenario: str, dial: int, rng: np.random.Generator) -> tuple[Federation, Federation]:

@@ -1,11 +1,11 @@
 """Real tables whose rows come in clients. The score is the squared error on half of the rows."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from fedlib.checks import Floats
-from fedlib.codes import rows_by_code
+from fedlib.codes import mean_by_client
 from fedlib.data.federation import Federation
 from fedlib.data.natural import NATURAL_SETS, load_natural
 from fedlib.experiments.comparison import compare_all, lambda_sweep
@@ -43,11 +43,7 @@ def _other_models(train: Federation, test: Federation, seed: int) -> Outcome:
         "mixed effects": mixed_effects(train, test),
         "boosting": boosting(train, test, seed),
     }
-    clients = rows_by_code(np.unique(test.client, return_inverse=True)[1])
-
-    def by_client(values: Floats) -> Floats:
-        return np.array([values[rows].mean() for rows in clients])
-
+    by_client = partial(mean_by_client, client=test.client)
     errors = {name: by_client(np.square(test.y - fit)) for name, fit in predictions.items()}
     if not two_classes:
         return Outcome(errors)

@@ -1,5 +1,7 @@
 """IFCA and FedCollab with ridge models, on the same summary and folds as our method."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from fedlib.checks import Floats, Ints
@@ -17,6 +19,15 @@ CAPACITIES = (0.5, 1, 2, 4, 10, 25, 60)
 RESTARTS_IN_A_FOLD = 3
 
 
+def _validated(study: Study, groups_of: Callable[..., Groups], options: Sequence[float]) -> Groups:
+    """``groups_of(0, option)``, on all the rows, for the option that does best in the folds."""
+
+    def loss(option: float) -> float:
+        return float(cross_validate(study.moments, lambda i: groups_of(i, option))[1].mean())
+
+    return groups_of(0, min(options, key=loss))
+
+
 def ifca_groups(study: Study) -> Groups:
     """IFCA with the true K. Where there is none, K is validated."""
     penalty = study.penalty(pooled_groups(study.sizes))
@@ -25,12 +36,9 @@ def ifca_groups(study: Study) -> Groups:
         moments, restarts = study.moments[index], RESTARTS_IN_A_FOLD if index else IFCA_RESTARTS
         return fedavg_groups(_ifca(moments, k, penalty, restarts, study.seed), moments.count)
 
-    def loss(k: int) -> float:
-        return float(cross_validate(study.moments, lambda index: groups_of(index, k))[1].mean())
-
     if study.true_groups is not None:
         return groups_of(0, len(set(study.true_groups)))
-    return groups_of(0, min(IFCA_COUNTS, key=loss))
+    return _validated(study, groups_of, IFCA_COUNTS)
 
 
 def _ifca(moments: Moments, k: int, penalty: float, restarts: int, seed: int) -> Ints:
@@ -73,10 +81,7 @@ def fedcollab_groups(study: Study) -> Groups:
         labels = find_coalitions(distances[index], sizes[index], capacity, restarts, study.seed)
         return fedavg_groups(labels, sizes[index])
 
-    def loss(capacity: float) -> float:
-        return float(cross_validate(study.moments, lambda i: groups_of(i, capacity))[1].mean())
-
-    return groups_of(0, min(CAPACITIES, key=loss))
+    return _validated(study, groups_of, CAPACITIES)
 
 
 def linear_discriminator_distances(study: Study, index: int = 0) -> Floats:

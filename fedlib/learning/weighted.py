@@ -13,6 +13,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from fedlib.checks import Floats, Ints
+from fedlib.codes import mean_by_client
 from fedlib.data.splits import split_within_clients
 from fedlib.grouping import Groups, alone_groups, pooled_groups
 from fedlib.partners import Partners
@@ -62,7 +63,7 @@ def or_baseline(
     if not len(test):
         return partners
     y, tested = rows.targets(), rows.owner[test]
-    _, position, counts = np.unique(tested, return_inverse=True, return_counts=True)
+    _, counts = np.unique(tested, return_counts=True)
     training = (_safe_indexing(X, train), y[train], rows.owner[train])
 
     def client_losses(groups: Groups) -> Floats:
@@ -72,7 +73,7 @@ def or_baseline(
             served = groups.labels[tested] == group
             own = test[served]
             by_row[served] = loss(model, _safe_indexing(X, own), y[own], tested[served])
-        return np.bincount(position, by_row) / counts
+        return mean_by_client(by_row, tested)
 
     options = {"pooled": pooled_groups(partners.sizes), "alone": alone_groups(len(partners.sizes))}
     options[partners.grouping] = partners.groups

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 
+from fedlib.codes import mean_by_client
 from fedlib.data import Federation
 from fedlib.grouping import Groups, alone_groups, group_by_kmedian, pooled_groups
 from fedlib.learning.estimators import CollaborativeRegressor
 from fedlib.partners import detect_partners
 from fedlib.plots import PALETTE
+from fedlib.rows import code_ids
 from fedlib.sliders.slider import Slider, make_slider
 
 
@@ -37,8 +38,8 @@ def number_of_models(federation: Federation, positions: int = 16, seed: int = 0)
         return CollaborativeRegressor(random_state=seed).fit(*rows, partners=chosen)
 
     def test_error(model: CollaborativeRegressor) -> float:
-        squares = pd.Series(np.square(model.predict(test.X, test.client) - test.y))
-        return float(squares.groupby(test.client).mean().mean())
+        squares = np.square(model.predict(test.X, test.client) - test.y)
+        return float(mean_by_client(squares, code_ids(test.client)[0]).mean())
 
     counts = np.unique(np.geomspace(1, n, positions).round().astype(int))
     fits = [fit(group_by_kmedian(partners.weights.alpha, k, seed)) for k in counts]
