@@ -115,20 +115,25 @@ def train_networks(
             model = _initial_model(make_model, clients[0], device)
             done, states = 0, [state_of(model)] * len(weights)
             run = _describe_run(model, clients, weights, loss, schedule) if checkpoint else {}
-            if clients_at_once > 1 and not allows_batching(copy.deepcopy(model), clients[0], loss):
+            if clients_at_once > 1 and not allows_batching(_copy(model, device), clients[0], loss):
                 clients_at_once = 1
         if checkpoint and Path(checkpoint).exists():
             done, states = load_checkpoint(Path(checkpoint), run, torch.device(device))
             if done > rounds:
                 raise ValueError(f"{checkpoint} holds {done} rounds, more than rounds={rounds}")
-        workspace = copy.deepcopy(model)
+        workspace = _copy(model, device)
         for number in tqdm(range(done + 1, rounds + 1), unit="round", disable=not progress):
             states = train_round(
                 workspace, states, clients, weights, loss, schedule, number, clients_at_once
             )
             if checkpoint:
                 save_checkpoint(Path(checkpoint), run, number, states)
-    return [load_state(copy.deepcopy(model), state).eval() for state in states]
+    return [load_state(_copy(model, device), state).eval() for state in states]
+
+
+def _copy(model: nn.Module, device: str | torch.device) -> nn.Module:
+    # Even to its own device, the move packs a recurrent layer's weights again, as cuDNN needs.
+    return copy.deepcopy(model).to(device)
 
 
 def _checked_weights(alpha: ArrayLike, n_clients: int) -> Floats:
@@ -161,7 +166,7 @@ def _initial_model(
     made = make_model()
     if not isinstance(made, nn.Module):
         raise ValueError(f"make_model must return a torch module, not {type(made).__name__}")
-    model = copy.deepcopy(made).to(device)
+    model = _copy(made, device)
     if not any(parameter.requires_grad for parameter in model.parameters()):
         raise ValueError("the model has no trainable parameters")
     if any(map(nn.parameter.is_lazy, [*model.parameters(), *model.buffers()])):

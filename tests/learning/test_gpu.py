@@ -1,5 +1,7 @@
 """Training on a CUDA device, against the CPU. Without such a device, all of this is skipped."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -22,6 +24,7 @@ def assert_same(first, second, **tolerance):
     assert_close(*states, check_device=False, **tolerance)
 
 
+@pytest.mark.filterwarnings("error:RNN module weights")
 @pytest.mark.parametrize("at_once", [1, 16])
 @pytest.mark.parametrize("name", EVERY_MODEL)
 def test_the_gpu_gives_the_models_of_the_cpu(name, at_once):
@@ -75,7 +78,7 @@ def test_a_device_that_is_not_there_is_named():
 
 
 def test_features_come_back_to_the_cpu():
-    data, body = clients(5, 2), MODELS["batch norm"]()[:-1]
+    data, body = clients(5, 2), copy.deepcopy(MODELS["batch norm"]()[:-1])
     expected = network_features(body, data)
     for found, wanted in zip(network_features(body.cuda(), data), expected, strict=True):
         np.testing.assert_allclose(found, wanted, rtol=1e-6)
