@@ -35,7 +35,8 @@ _MODULES = ("analysis", "bounds", "claims", "data", "distances", "grouping", "pl
 
 def __dir__() -> list[str]:
     """The public names, also those that are not loaded yet."""
-    return [*__all__, *_MODULES, *(_NEED_TORCH if find_spec("torch") else ())]
+    special = [name for name in globals() if name.startswith("__")]
+    return [*special, *__all__, *_MODULES, *(_NEED_TORCH if find_spec("torch") else ())]
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import pdist, squareform
 from scipy.special import rel_entr
 
-from fedlib.checks import Floats, as_floats, check_choice, check_entries, check_sizes
+from fedlib.checks import Floats, as_floats, check_choice, check_entries
 
 
 def exact_ipm(risks: ArrayLike) -> Floats:
@@ -101,9 +101,10 @@ def moment_distances(
     """
     mean_gradients = as_floats(mean_gradients, "mean_gradients", 2)
     mean_energy = as_floats(mean_energy, "mean_energy", 1)
-    sizes = check_sizes(sizes, len(mean_gradients))
-    if len(mean_energy) != len(sizes):
-        raise ValueError(f"mean_energy has length {len(mean_energy)}, for {len(sizes)} clients")
+    sizes, n = as_floats(sizes, "sizes", 1), len(mean_gradients)
+    for name, values in (("mean_energy", mean_energy), ("sizes", sizes)):
+        if len(values) != n:
+            raise ValueError(f"{name} has length {len(values)}, for {n} clients")
     scale = np.average(mean_energy, weights=sizes)
     if scale <= 0:
         return np.zeros((len(sizes), len(sizes)))

@@ -34,7 +34,7 @@ def documented():
 
 
 def test_the_labs_and_the_packages_own_listing_have_only_documented_names(documented):
-    used = [f"fedlib.{name}" for name in dir(fedlib)]
+    used = [f"fedlib.{name}" for name in dir(fedlib) if not name.startswith("__")]
     for lab in ROOT.glob("notebooks/*.ipynb"):
         for module, names in re.findall(
             r"from (fedlib[\w.]*) import ([\w, ]+)", lab.read_text("utf-8")

@@ -21,7 +21,7 @@ def share(value: float | None) -> str:
     return "-" if value is None else f"{value:.0%}"
 
 
-def amount(value: float, sign: str = "", digits: int = 4) -> str:
+def _amount(value: float, sign: str = "", digits: int = 4) -> str:
     """A loss to a few digits, with an exponent only if it is extreme."""
     if 10**digits <= abs(value) < 1e12:
         return f"{value:{sign},.0f}"
@@ -54,7 +54,7 @@ def loss_rows(analysis: Analysis) -> list[list[str]]:
     rows = [["Method", f"Held-out {analysis.loss_name}", *["Accuracy"] * bool(analysis.accuracy)]]
     for key in ("alone", "one_model", "partners"):
         accuracy = [f"{analysis.accuracy[key]:.1%}"] if analysis.accuracy else []
-        loss = amount(getattr(analysis.overall, key))
+        loss = _amount(getattr(analysis.overall, key))
         rows.append([key.replace("_", " ").capitalize(), loss, *accuracy])
     return rows
 
@@ -64,7 +64,7 @@ def gain(analysis: Analysis) -> str:
     relative = f" ({overall.relative_gain:+.1%})" if overall.relative_gain else ""
     told = "tells" if overall.significant else "cannot tell"
     return (
-        f"Gain over the better baseline: {amount(overall.gain, '+', 3)}{relative}. A paired test "
+        f"Gain over the better baseline: {_amount(overall.gain, '+', 3)}{relative}. A paired test "
         f"at {LEVEL:.0%} {told} it from zero ({p_text(overall.p_value)}). Losses are means over "
         f"clients, on {counted(analysis.held_out_rows, 'row')} that chose nothing."
     )
@@ -95,7 +95,7 @@ def client_cells(client: ClientResult) -> list[str]:
     """One cell for each of `CLIENT_COLUMNS`."""
     comparison, size, test = client.comparison, "-", "untested"
     if comparison is not None:
-        size = amount(comparison.gain, "+", 3)
+        size = _amount(comparison.gain, "+", 3)
         test = ("gain" if comparison.gain > 0 else "loss") if comparison.significant else "unclear"
     partners = ", ".join(f"{name} ({weight:.3f})" for name, weight in client.partners.items())
     cells = [client.id, f"{client.rows:,}", str(client.group), share(client.stability), size, test]

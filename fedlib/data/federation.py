@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from fedlib.checks import Floats, Ints
 from fedlib.data.splits import split_within_clients
+from fedlib.rows import code_ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,8 @@ class Federation:
         index: Any = rows
         client, groups = self.client[index], self.true_groups
         if groups is not None:
-            groups = np.asarray(groups)[np.isin(np.unique(self.client), client)]
+            kept = pd.Index(code_ids(self.client)[1]).isin(client)
+            groups = groups if kept.all() else np.asarray(groups)[kept]
         return replace(self, X=self.X[index], y=self.y[index], client=client, true_groups=groups)
 
     def split(self, test_size: float = 0.5, seed: int = 0) -> tuple["Federation", "Federation"]:

@@ -1,8 +1,8 @@
 """A node's side of each exchange: it reads its own file and answers with sums."""
 
-import difflib
 import hashlib
 import logging
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,8 @@ from fedlib.summaries import ClientRows, Probe, row_folds
 
 MIN_ROWS = 5
 COLUMN_LISTS = ("features", "ignore", "categorical", "numeric")
-PROTECTIONS = ("ignore", "min-rows")
+# Settings that hold data back, and the usual slips in typing them.
+PROTECTIONS = {"ignore": "i[gn]{1,3}[ore]{2,3}[ds]?(.?col.*)?", "min-rows": "min(imum)?.?rows?"}
 FILE_OPTIONS = ("decimal", "separator", "encoding", "sheet", "header-row")
 
 logger = logging.getLogger("flwr")
@@ -70,10 +71,10 @@ def _read_options(own: Mapping[str, Any], run: Mapping[str, Any], codes: list[st
 
 def _refuse_misspelt_protection(own: Mapping[str, Any]) -> None:
     """Other programs may read other keys, but a slip in one of these would let more leave."""
-    unset = [key for key in PROTECTIONS if key not in own]
-    for key in own:
-        for meant in difflib.get_close_matches(key.lower(), unset, cutoff=0.83):
-            raise RefusalError(f"its node config has {key!r}, where {meant!r} seems meant")
+    for meant, slips in PROTECTIONS.items():
+        typed = [key for key in own if re.fullmatch(slips, key.lower())]
+        if typed and meant not in own:
+            raise RefusalError(f"its node config has {typed[0]!r}, where {meant!r} seems meant")
 
 
 class Node:

@@ -48,7 +48,7 @@ def fedavg_groups(labels: Ints, sizes: Floats | Ints) -> Groups:
     [[0.25, 0.75, 0.0], [0.0, 0.0, 1.0]]
     """
     names, codes = np.unique(labels, return_inverse=True)
-    rows = (names[:, None] == labels) * sizes
+    rows = (names[:, None] == labels) * np.asarray(sizes)
     return Groups(codes, rows / rows.sum(axis=1, keepdims=True), np.zeros(len(codes), dtype=bool))
 
 

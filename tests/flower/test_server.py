@@ -181,9 +181,12 @@ def test_a_node_that_cannot_take_part_is_named_and_quotes_no_cell(clinics, chang
     assert "secret" not in repr(sent)
 
 
-@pytest.mark.parametrize(("typed", "meant"), [("ingore", "ignore"), ("minrows", "min-rows")])
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("ingore", "ignore"), ("ignore-columns", "ignore"), ("minrows", "min-rows")],
+)
 def test_a_node_sends_nothing_if_a_setting_that_protects_it_is_misspelt(clinics, typed, meant):
-    own = {"data": str(clinics[0]), "partition-id": 3}
+    own = {"data": str(clinics[0]), "partition-id": 3, "n_rows": 40}
     assert "description" in answer({"exchange": "describe"}, own, SHORT, {})
     reply = answer({"exchange": "describe"}, own | {typed: "ward"}, SHORT, {})
     assert reply.keys() == {"name", "error"}

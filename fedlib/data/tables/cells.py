@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pyarrow
 
-from fedlib.data.tables.columns import NO_NUMBER
 from fedlib.data.tables.names import find_header, fold, tidy
 from fedlib.data.tables.numbers import as_unambiguous_text, is_number_column
 from fedlib.data.tables.options import MAX_COLUMNS, ReadOptions
@@ -207,7 +206,11 @@ def _drop_total(cells: pd.DataFrame, source: Source, notes: list[str]) -> pd.Dat
     Footnotes below it, of one cell each, are passed over.
     """
     for number, row in cells.tail(FOOTNOTE_ROWS + 1)[::-1].iterrows():
-        words = {name: cell for name, cell in row.items() if _is_word(cell)}
+        words = {
+            name: cell
+            for name, cell in row.items()
+            if isinstance(cell, str) and sum(map(str.isalpha, cell)) > 1
+        }
         labels = [
             cell
             for name, cell in words.items()
@@ -218,12 +221,7 @@ def _drop_total(cells: pd.DataFrame, source: Source, notes: list[str]) -> pd.Dat
             notes.append(f"Dropped {place}: it is labelled {labels[0]!r}.")
             return cells.drop(index=number)
         if labels:
-            notes.append(f"Kept {place}, labelled {labels[0]!r}: delete it if it sums the others.")
+            notes.append(f"If {place}, with {labels[0]!r}, sums the others, delete it.")
         if row.count() > 1:
             break
     return cells
-
-
-def _is_word(cell: object) -> bool:
-    is_text = isinstance(cell, str) and sum(map(str.isalpha, cell)) > 1
-    return is_text and str(cell).lower() not in NO_NUMBER

@@ -11,7 +11,6 @@ import pandas as pd
 
 from fedlib.checks import Bools, Floats, Ints
 from fedlib.data.tables.numbers import LARGEST, as_text, is_number_column, read_both_ways
-from fedlib.data.tables.options import ReadOptions
 from fedlib.messages import counted, listing
 
 NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", "<na>", "?"}
@@ -22,7 +21,7 @@ DATE = (
     r"|[A-Za-z]{3,9} \d\d?, \d{4})([ T]\d\d?:\d\d.*)?"
 )
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^(id[\W_]|index$|rownames$|unnamed))|[a-z]I[dD]$")
-WITH_UNIT = r"[^\d]{0,4}\d[\d.,' ]*[^\d]{0,4}"
+WITH_UNIT = r"-?\d[\d.,' ]*\D{1,4}|\D{1,3}[ $]\d[\d.,' ]*"
 FEW_CODES = 10
 FEW = 20  # up to this many distinct values can be categories, however short the table
 
@@ -74,6 +73,11 @@ def _recode(codes: Ints, spelt: list[str]) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(np.append(merged, -1)[codes], levels))
 
 
+def missing_codes(missing: Sequence[str]) -> Floats:
+    """The numbers among the user's spellings of a missing value, read with a decimal point."""
+    return read_both_ways(pd.Series(list(missing), dtype="str"))[0]
+
+
 def read_numbers(
     name: str,
     cells: pd.Series,
@@ -99,7 +103,7 @@ def read_numbers(
         # A few codes beside a common word, as in 0, 1, 2 and 3+, are categories. Never silently.
         holds_codes = rows[word].sum() >= max(5, rows.sum() / 20) and readable.sum() <= FEW_CODES
         if (holds_words or holds_codes) and not forced:
-            if readable.any():
+            if rows[readable].sum() > rows.sum() / 10 or not holds_words:
                 notes.append(
                     f"Read {name!r} as categories: beside numbers it often holds "
                     f"{listing(text[word].tolist(), limit=3)} (--numeric reads that as missing)."
@@ -113,9 +117,7 @@ def read_numbers(
     votes = np.where(only_comma > only_point, -1, np.sign(only_point))
     values = np.where(votes[origins.file] < 0, comma, point)
     if missing:
-        # A code such as 1.000 or -999,0 waits for the decimal mark.
-        as_point, as_comma = read_both_ways(pd.Series(list(missing), dtype="str"))
-        filled &= ~np.isin(values, as_point[np.isnan(as_comma) | (as_point == as_comma)])
+        filled &= ~np.isin(values, missing_codes(missing))
     stray = filled & ~(np.abs(values) <= LARGEST)
     if stray.any():
         first = int(stray.argmax())
@@ -148,7 +150,7 @@ def settle_decimals(
     cells: pd.DataFrame,
     origins: Origins,
     separators: Sequence[str | None],
-    options: ReadOptions,
+    decimal: str | None,
     notes: list[str],
 ) -> dict[str, Floats]:
     """Read numbers like 1,234 by the user's word, else as the file's other columns are read."""
@@ -156,7 +158,7 @@ def settle_decimals(
     proven = (votes > 0).any(axis=0).astype(int) - (votes < 0).any(axis=0)
     # Where commas part the fields, the decimal mark is a point unless the file shows otherwise.
     by_custom = (proven == 0) & np.array([separator == "," for separator in separators])
-    marks, decimal = np.where(by_custom, 1, proven), options.decimal
+    marks = np.where(by_custom, 1, proven)
     if decimal is not None:
         marks[:] = 1 if decimal == "." else -1
     for name, column in columns.items():
@@ -177,21 +179,16 @@ def settle_decimals(
                 f"Read {cells[name].iloc[first]!r} in {name!r} as {column.values[first]:g} "
                 "(--decimal overrides)."
             )
-    if options.missing:
-        as_point, as_comma = read_both_ways(pd.Series(list(options.missing), dtype="str"))
-        for column in columns.values():
-            commas = np.where(column.votes, column.votes, marks)[origins.file] < 0
-            coded = np.isin(column.values, as_comma), np.isin(column.values, as_point)
-            column.values[np.where(commas, *coded)] = np.nan
     return {name: column.values for name, column in columns.items()}
 
 
 def unit_note(name: str, column: pd.Series) -> list[str]:
-    """A warning if a column's many categories are mostly numbers with a unit, as in 12 kg."""
+    """A warning if a column's many categories are mostly numbers with one unit, as in 12 kg."""
     if is_number_column(column) or len(levels := column.cat.categories.to_series()) <= FEW:
         return []
     amounts = levels[levels.str.fullmatch(WITH_UNIT)]
-    if len(amounts) <= len(levels) / 2:
+    units = amounts.str.replace(r"[-\d.,' ]", "", regex=True)
+    if amounts.empty or units.value_counts().max() <= len(levels) / 2:
         return []
     return [
         f"Read {name!r} as categories, such as {amounts.iloc[0]!r}: "

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fedlib.checks import Floats
-from fedlib.data.tables.columns import NO_NUMBER, as_categories, unify_truth_values
+from fedlib.data.tables.columns import NO_NUMBER, as_categories, missing_codes, unify_truth_values
 from fedlib.data.tables.encoding import Description, encode_features
 from fedlib.data.tables.names import find_column
 from fedlib.data.tables.numbers import as_text, read_both_ways
@@ -56,8 +56,8 @@ def encode_new_rows(
 def _categories(cells: pd.Series, name: str, description: Description) -> pd.Series:
     levels = description.categories.get(find_column(name, description.categories) or name, {})
     # Under --categorical, training kept TRUE and True as they were typed.
-    as_typed = any(level.lower() in ("true", "false") and not level.islower() for level in levels)
-    return as_categories(cells) if as_typed else unify_truth_values(as_categories(cells))
+    unified = "true" in levels or "false" in levels
+    return unify_truth_values(as_categories(cells)) if unified else as_categories(cells)
 
 
 def _numbers(cells: pd.Series, name: str, missing: Sequence[str]) -> pd.Series:
@@ -68,5 +68,4 @@ def _numbers(cells: pd.Series, name: str, missing: Sequence[str]) -> pd.Series:
     if wrong.any():
         row = filled.index[wrong.argmax()]
         raise ValueError(f"column {name!r} has {cells[row]!r}, not a number, in row {row}")
-    codes, _ = read_both_ways(pd.Series(list(missing), dtype="str"))
-    return pd.Series(np.where(np.isin(point, codes), np.nan, point), filled.index)
+    return pd.Series(np.where(np.isin(point, missing_codes(missing)), np.nan, point), filled.index)

@@ -199,7 +199,7 @@ def _type_columns(
             cells = cells.mask(cells.str.lower().isin(columns.NO_LABEL))
         typed[name] = columns.unify_truth_values(columns.as_categories(cells))
     values = columns.settle_decimals(
-        numbers, stack.cells, stack.origins, stack.separators, options, notes
+        numbers, stack.cells, stack.origins, stack.separators, options.decimal, notes
     )
     return typed | {name: pd.Series(column, copy=False) for name, column in values.items()}
 

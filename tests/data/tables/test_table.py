@@ -85,7 +85,6 @@ SAVED = {
     "row numbers": FRAME.to_csv(),
     "totals": CLEAN + "Total,2.625,1268767.5,\nSource: the ministry\n",
     "totals above a padded footnote": CLEAN + "Total,2.625,1268767.5,\nSource: the ministry,,,\n",
-    "totals with a gap": CLEAN + "Total,2.625,n/a,\n",
     "totals labelled twice": CLEAN + "Total,2.625,1268767.5,Total\n",
     "repeated header": CLEAN.replace("NA,", "site,y,income,kind\nNA,"),
     "missing as a word": CLEAN.replace("0.125,,", "0.125,N/A,"),
@@ -180,18 +179,9 @@ def test_a_missing_code_matches_however_the_number_is_written(read):
     assert values(table.features["x"]) == [None, 2.5, None]
 
 
-@pytest.mark.parametrize(
-    ("cells", "code", "expected"),
-    [
-        (["1", "1.000", "2,5", "1000"], "1.000", [1, None, 2.5, None]),
-        (["9999", "9,9990", "2,5"], "9,999", [9999, None, 2.5]),
-        (["9999", "2.5"], "9,999", [None, 2.5]),
-        (["-999", "-999,00", "2,5"], "-999,0", [None, None, 2.5]),
-        (["-999", "-999,00", "2,5"], "-999.0", [None, None, 2.5]),
-    ],
-)
-def test_a_missing_code_is_read_with_the_columns_decimal_mark(read, cells, code, expected):
-    assert values(read(column_of(*cells, separator=";"), missing=[code]).features["x"]) == expected
+def test_a_missing_code_has_a_decimal_point_whatever_the_file_has(read):
+    table = read(column_of("2,5", "-99,999", "-99,9990", separator=";"), missing=["-99.999"])
+    assert values(table.features["x"]) == [2.5, None, None]
 
 
 @pytest.mark.parametrize(
@@ -199,11 +189,25 @@ def test_a_missing_code_is_read_with_the_columns_decimal_mark(read, cells, code,
     [
         (column_of("1", "2", "absent", "ill"), "Read 'x' as categories: beside numbers"),
         (column_of(*[f"{n} kg" for n in range(25)] * 3), "such as '0 kg': if these are quantities"),
-        ("site,y,x\na,1,u\nb,2,u\nTotal,3,all\n", "Kept row 4 of f0.csv, labelled 'Total'"),
+        ("site,y,x\na,1,u\nb,2,u\nTotal,3,all\n", "If row 4 of f0.csv, with 'Total', sums"),
+        ("site,y,x\na,1,2\nb,2,5\nTotal,3,n/a\n", "If row 4 of f0.csv, with 'Total', sums"),
+        (column_of(*[f"CHF {n}.50" for n in range(25)] * 3), "if these are quantities"),
     ],
 )
 def test_a_doubtful_reading_is_said(read, content, note):
     assert note in " ".join(read(content).notes)
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        [f"E{n}.9" for n in range(25)],
+        [f"{month} {year}" for month in ("Jan", "Apr", "Jul") for year in range(2010, 2020)],
+        ["208", *(f"model {letter}" for letter in "abcdefghijklmnop")],
+    ],
+)
+def test_ordinary_categories_get_no_note(read, levels):
+    assert read(column_of(*levels * 3)).notes == ()
 
 
 def test_one_path_or_name_need_not_be_in_a_list(tmp_path):
