@@ -143,6 +143,7 @@ def detect_partners(
 
     Examples
     --------
+    >>> import numpy as np
     >>> x = np.random.default_rng(0).normal(size=(120, 1))
     >>> client = np.repeat(["a", "b", "c", "d"], 30)
     >>> y = np.where(np.isin(client, ["a", "c"]), x[:, 0], -x[:, 0])
