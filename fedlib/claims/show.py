@@ -49,8 +49,8 @@ def step(claim_id: str, name: str) -> CheckedStep:
         return CheckedStep(mark, chosen.text, "")
     if not chosen.check():
         raise AssertionError(f"{claim_id}: step {name!r} does not check")
-    _decorator, _, source = inspect.getsource(chosen.check).partition("\n")
-    return CheckedStep(f"✓ {mark}", chosen.text, source)
+    _decorator, signature, _text, *body = inspect.getsource(chosen.check).splitlines(keepends=True)
+    return CheckedStep(f"✓ {mark}", chosen.text, signature + "".join(body))
 
 
 def witnesses(claim_id: str) -> pd.DataFrame:
