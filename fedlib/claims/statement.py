@@ -72,29 +72,29 @@ class Statement:
 
     Attributes
     ----------
-    name
+    name : str
         ``"printed"``, or the short name of a repair.
-    text
+    text : str
         The conclusion in one line of plain text.
-    inputs
+    inputs : dict
         What the reader supplies. An input that is also in `derived` is optional.
-    sides
+    sides : callable
         The left and right side. A lower bound is written with the small side on the left.
-    draw
+    draw : callable
         Builds the inputs of one instance. Random testing and the optimiser both use it.
-    hypotheses
+    hypotheses : dict
         The printed conditions, and those that the proof uses, by name.
-    completions
+    completions : dict
         Conditions that the appendix does not state, by name.
-    derived
+    derived : dict
         Defaults of optional inputs, and values that several formulas share.
-    relation
+    relation : {"<=", "<", "=="}
         What the statement asserts of its two sides.
-    informative
+    informative : callable
         Given the instance and the right side: does the bound beat the trivial one?
-    trials
+    trials : int
         How many random instances to draw.
-    climbs
+    climbs : int
         How many more the optimiser may try.
     """
 
@@ -210,19 +210,19 @@ class Claim:
 
     Attributes
     ----------
-    id
+    id : str
         Its key in `CLAIMS`.
-    title
+    title : str
         A few words.
-    printed
-        The `Statement` as the appendix has it.
-    chapter
+    printed : Statement
+        The form that the appendix has.
+    chapter : str
         The stem of its page under ``book/proofs``.
-    book_says
+    book_says : str
         The verdict in the book's prose. `verify` computes its own and objects if they differ.
-    reconstructed
+    reconstructed : bool
         True if the appendix prints only the proof, and the statement is inferred from it.
-    repairs
+    repairs : tuple of Statement
         Repaired or sharper forms. The first is what ``check(..., repaired=True)`` uses.
     """
 
