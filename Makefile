@@ -19,7 +19,7 @@ test: $(READY)
 	OMP_NUM_THREADS=1 "$(BIN)/pytest" -q -n auto --maxprocesses 4 --dist loadfile
 
 lab: $(READY)
-	"$(BIN)/jupyter" lab --config=book/_lab/config.py
+	"$(BIN)/jupyter" lab --config=book/_lab/config.py $(LAB_FLAGS)
 
 setup: $(READY)
 
