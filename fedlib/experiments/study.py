@@ -28,7 +28,7 @@ class Study:
         rows = check_rows(train.X, train.y, train.client, train.task)
         if not np.array_equal(np.unique(test.client), rows.clients):
             raise ValueError("the training rows and the test rows must have the same clients")
-        self.seed, self.clients, self.classes = seed, rows.clients, rows.classes
+        self.seed, self.classes = seed, rows.classes
         self.true_groups = train.true_groups
         n_folds = folds_to_validate(len(rows.clients))
         basis, self.client_rows = encode_clients(rows.X, rows.Y, rows.owner, n_folds, seed)

@@ -46,7 +46,7 @@ class Settings:
             raise ValueError("set target to the name of the column to predict")
         check_choice(self.task, "task", TASKS)
         check_choice(self.distances, "distances", ESTIMATORS)
-        least = {"nodes": FEWEST_NODES, "n_groups": 0, "seed": 0, "hidden": 0}
+        least = {"nodes": FEWEST_NODES, "n_groups": 0, "hidden": 0}
         for name in (*least, "rounds", "local_steps", "batch_size"):
             check_count(getattr(self, name), name.replace("_", "-"), least.get(name, 1))
         check_positive(self.lr, "lr")

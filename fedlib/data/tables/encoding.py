@@ -180,7 +180,7 @@ def encode_one_hot(table: Table, description: Description) -> tuple[Floats, Floa
 
 
 def _own_column(features: pd.DataFrame, name: str, numeric: bool) -> pd.Series | None:
-    found = name if name in features else find_column(name, features.columns)
+    found = find_column(name, features.columns)
     if found is None:
         return None
     if is_number_column(features[found]) != numeric:

@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from fedlib.messages import listing
 
@@ -17,8 +17,10 @@ def fold(name: object) -> str:
     return tidy(name).casefold()
 
 
-def find_column(name: str, columns: Iterable[str]) -> str | None:
+def find_column(name: str, columns: Collection[str]) -> str | None:
     """The column spelt like ``name``: exactly, or else in another letter case."""
+    if name in columns:
+        return name
     matches = [column for column in columns if fold(column) == fold(name)]
     if tidy(name) in matches:
         return tidy(name)

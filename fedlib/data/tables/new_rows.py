@@ -41,7 +41,7 @@ def encode_new_rows(
         raise ValueError(f"the rows must be a data frame with the columns {names}")
     rows, features = rows.rename(columns=str).reset_index(drop=True), {}
     for name in names:
-        found = name if name in rows else find_column(name, rows.columns)
+        found = find_column(name, rows.columns)
         if found is None:
             raise ValueError(f"the rows lack column {name!r}, which the model uses")
         cells = as_text(rows[found]).str.strip()
